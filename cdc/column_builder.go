@@ -162,7 +162,7 @@ func (c *ColumnBuilder) clamped(value, lowest, highest int64) {
 		c.Int(value)
 		return
 	}
-	if c.key && len(c.edges) < 4 && !slices.Contains(c.edges, value) { // of any three, two share an end
+	if c.key && len(c.edges) < maxEdges && !slices.Contains(c.edges, value) {
 		c.edges = append(c.edges, value)
 	}
 	c.Int(min(max(value, lowest), highest))

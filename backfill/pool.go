@@ -1,0 +1,90 @@
+package backfill
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+)
+
+// A chunk holds a transaction open in the source, for which an ALTER would wait, so it is kept short.
+const (
+	chunkBytes    = 128 << 20
+	chunkDuration = 5 * time.Second
+)
+
+// Pool is the workers and the rate limit that all copies of a pipeline share.
+type Pool struct {
+	workers   chan struct{}
+	chunkRows int
+	limiter   *rate.Limiter // nil for no limit
+}
+
+// NewPool returns a pool. A maxRowsPerSecond of 0 is no limit.
+func NewPool(workers, chunkRows int, maxRowsPerSecond int64) *Pool {
+	p := &Pool{workers: make(chan struct{}, workers), chunkRows: chunkRows}
+	if maxRowsPerSecond > 0 {
+		p.chunkRows = int(min(int64(chunkRows), max(1, maxRowsPerSecond/int64(workers))))
+		p.limiter = rate.NewLimiter(rate.Limit(maxRowsPerSecond), p.chunkRows)
+		p.limiter.AllowN(time.Now(), p.chunkRows) // chunks pay after they are read, so none starts with credit
+	}
+	return p
+}
+
+func (p *Pool) acquire(ctx context.Context) error {
+	select {
+	case p.workers <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (p *Pool) release() { <-p.workers }
+
+// pace waits until that many rows are within the rate limit.
+func (p *Pool) pace(ctx context.Context, rows int64) error {
+	for ; p.limiter != nil && rows > 0; rows -= int64(p.chunkRows) {
+		if err := p.limiter.WaitN(ctx, int(min(rows, int64(p.chunkRows)))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sizer picks how many rows the next chunk has, from the statistics at first and then from the chunks before it.
+type sizer struct {
+	most int
+
+	mu   sync.Mutex
+	next int
+}
+
+func newSizer(pool *Pool, size cdc.Size) *sizer {
+	s := &sizer{most: pool.chunkRows, next: pool.chunkRows}
+	if size.Rows > 0 && size.Bytes > 0 {
+		s.set(float64(size.Rows) * chunkBytes / float64(size.Bytes))
+	}
+	return s
+}
+
+func (s *sizer) rows() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.next
+}
+
+func (s *sizer) learn(rows, bytes int64, took time.Duration) {
+	if rows > 0 {
+		s.set(float64(rows) * min(chunkBytes/float64(bytes), float64(chunkDuration)/float64(max(took, 1))))
+	}
+}
+
+func (s *sizer) set(rows float64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.next = int(max(1, min(rows, float64(s.most))))
+}

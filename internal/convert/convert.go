@@ -1,0 +1,136 @@
+// Package convert turns batches in the source's types into batches in a destination's shape.
+package convert
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/schema"
+	"github.com/tailwater-cdc/tailwater/sink"
+)
+
+// Misfit is a row that a shape cannot hold. Its message names no value.
+type Misfit struct {
+	Row    int
+	Reason string
+}
+
+func (m *Misfit) Error() string { return m.Reason }
+
+// KeyCollision describes a key column whose substituted values cannot be told apart.
+func KeyCollision(column string) string {
+	return fmt.Sprintf("key column %q has values that its destination type cannot tell apart; "+
+		"add `types: {%s: string}` to a rule for this table", column, column)
+}
+
+// ToShape keeps the shape's columns and gives them its types. It never changes a value to make it fit: it fails
+// with the *Misfit of the first row that does not.
+func ToShape(batch cdc.Batch, shape sink.Shape) (cdc.Batch, error) {
+	out := cdc.Batch{Truncate: batch.Truncate, Ops: batch.Ops, Vectors: make([]cdc.Vector, 0, len(batch.Vectors))}
+	if batch.Len() == 0 {
+		return out, nil
+	}
+	vectors := make(map[schema.ColumnID]cdc.Vector, len(batch.Vectors))
+	for _, v := range batch.Vectors {
+		vectors[v.ID] = v
+	}
+	var first *Misfit
+	for _, column := range shape.Columns {
+		v, present := vectors[column.ID]
+		if !present && column.Key > 0 {
+			return out, &Misfit{Reason: fmt.Sprintf("rows no longer have key column %q", column.Name)}
+		}
+		if !present {
+			continue
+		}
+		v, misfit := fit(v, batch.Ops, column)
+		if misfit != nil && (first == nil || misfit.Row < first.Row) {
+			first = misfit
+		}
+		out.Vectors = append(out.Vectors, v)
+	}
+	if first != nil {
+		return out, first
+	}
+	return out, nil
+}
+
+func fit(v cdc.Vector, ops []cdc.Op, column sink.Column) (cdc.Vector, *Misfit) {
+	if v.Type != column.Type {
+		var misfit *Misfit
+		if v, misfit = cast(v, ops, column); misfit != nil {
+			return v, misfit
+		}
+	}
+	if column.Key == 0 {
+		v.Edges = nil
+		return v, nil
+	}
+	for row := 0; v.Values.NullN() > 0 && row < len(ops); row++ {
+		if v.Values.IsNull(row) {
+			return v, &Misfit{Row: row, Reason: KeyCollision(column.Name)}
+		}
+	}
+	if textual := v.Type.Kind == schema.String || v.Type.List; textual && len(v.Substituted) > 0 {
+		return v, &Misfit{Row: int(v.Substituted[0]),
+			Reason: fmt.Sprintf("key column %q has a value that cannot be carried exactly; correct it in the source", column.Name)}
+	}
+	return v, nil
+}
+
+func cast(v cdc.Vector, ops []cdc.Op, column sink.Column) (cdc.Vector, *Misfit) {
+	builder := array.NewBuilder(memory.DefaultAllocator, cdc.ArrowType(column.Type))
+	builder.Reserve(len(ops))
+	substituted := slices.Clone(v.Substituted)
+	for row, op := range ops {
+		if v.Values.IsNull(row) || op != cdc.Upsert && column.Key == 0 {
+			builder.AppendNull()
+			continue
+		}
+		switch appendValue(builder, column.Type, v.Values, v.Type, row) {
+		case formless:
+			builder.AppendNull()
+			substituted = append(substituted, int32(row))
+		case unfit:
+			return v, &Misfit{Row: row, Reason: fmt.Sprintf("column %q has a %s value that does not fit %s, its type at the destination",
+				column.Name, v.Type, column.Type)}
+		case exact:
+		}
+	}
+	slices.Sort(substituted)
+	v.Type, v.Values, v.Substituted = column.Type, builder.NewArray(), slices.Compact(substituted)
+	return v, nil
+}
+
+// Deletes returns a batch that deletes the rows with these keys, for ToShape to give its types.
+func Deletes(key []sink.Column, keys []cdc.Key) (cdc.Batch, error) {
+	batch := cdc.Batch{Ops: slices.Repeat([]cdc.Op{cdc.Delete}, len(keys))}
+	for i, column := range key {
+		builder := array.NewBuilder(memory.DefaultAllocator, cdc.ArrowType(column.Type))
+		for _, k := range keys {
+			if len(k) != len(key) || parseInto(builder, column.Type, k[i]) != exact {
+				return batch, fmt.Errorf("a key does not fit column %q", column.Name)
+			}
+		}
+		batch.Vectors = append(batch.Vectors, cdc.Vector{ID: column.ID, Type: column.Type, Values: builder.NewArray()})
+	}
+	return batch, nil
+}
+
+// Columns returns the values of some columns, and false if the batch lacks one.
+func Columns(batch cdc.Batch, ids []schema.ColumnID) ([]arrow.Array, bool) {
+	columns := make([]arrow.Array, len(ids))
+	for i, id := range ids {
+		v, ok := batch.Vector(id)
+		if !ok {
+			return nil, false
+		}
+		columns[i] = v.Values
+	}
+	return columns, true
+}

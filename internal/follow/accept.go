@@ -1,0 +1,110 @@
+package follow
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+// approval is how a change came to be accepted.
+type approval struct {
+	asked      bool // by a person, so that no brake holds its copy
+	noBackfill bool
+}
+
+// accept moves a change into the accepted shape and demands the copy that it needs.
+func (t *Table) accept(c Change, how approval, place uint64, j *Journal) {
+	c.Status, c.Note, t.Obstacle = Applied, "", ""
+	if how.noBackfill {
+		c.CopyReason = ""
+	}
+	t.update(c, j)
+	id := c.After.ID
+	unlogged := c.Kind != schema.ColumnRenamed && slices.Contains(t.Unlogged, id)
+	switch c.Kind {
+	case schema.TableAdded:
+		t.admit(how.asked, j)
+		t.Copy.Empty = how.noBackfill
+		return
+	case schema.TableDropped:
+		t.DropAccepted = true
+	case BackfillNeeded:
+		t.answerCopy(!how.noBackfill)
+		return
+	case schema.KeyChanged:
+		t.AcceptedKey, t.Repairs = c.Key, nil
+		t.standStill(place)
+	case schema.ColumnRenamed:
+		t.acceptColumn(c.Change)
+	default:
+		t.acceptColumn(c.Change)
+		t.Unlogged, t.Suspect = without(t.Unlogged, id), without(t.Suspect, id)
+	}
+	switch {
+	case c.CopyReason != "":
+		t.demand(c.CopyReason, how.asked)
+		if unlogged && c.Kind == schema.ColumnRetyped { // old and new values must not mix
+			t.standStill(place)
+		}
+	case unlogged && t.Mirrored():
+		t.abandonAttempt()
+		if t.Live != nil {
+			t.Incomplete = with(t.Incomplete, id)
+		}
+	}
+}
+
+func (t *Table) acceptColumn(c schema.Change) {
+	i := slices.IndexFunc(t.Accepted.Columns, func(old schema.Column) bool { return old.ID == c.Column().ID })
+	switch c.Kind {
+	case schema.ColumnAdded:
+		t.Accepted.Columns = append(t.Accepted.Columns, c.After)
+	case schema.ColumnDropped:
+		t.Accepted.Columns = slices.Delete(t.Accepted.Columns, i, i+1)
+		t.keepDropped(c.Before.ID)
+	case schema.ColumnRenamed:
+		t.Accepted.Columns[i].Name = c.After.Name
+	case schema.ColumnRetyped:
+		t.Accepted.Columns[i].Type, t.Accepted.Columns[i].Declared = c.After.Type, c.After.Declared
+	}
+}
+
+// keepDropped retires a column if the destination has it or is about to.
+func (t *Table) keepDropped(id schema.ColumnID) {
+	t.Incomplete = without(t.Incomplete, id)
+	shape := t.Live
+	if attempt := cmp.Or(t.Swapping, t.Attempt()); shape == nil && attempt != nil {
+		shape = &attempt.Shape
+	}
+	if shape == nil {
+		return
+	}
+	if column, ok := shape.Column(id); ok {
+		column.Dropped, column.Key = true, 0
+		t.Retired = append(t.Retired, column)
+	}
+}
+
+// admit accepts the table as the source has it, but for columns that were or may have been turned down.
+func (t *Table) admit(asked bool, j *Journal) {
+	for _, old := range t.Accepted.Columns {
+		if _, kept := t.Source.Column(old.ID); !kept {
+			t.keepDropped(old.ID)
+		}
+	}
+	t.Accepted = schema.Table{Name: t.Name, Comment: t.Source.Comment}
+	for _, c := range t.Source.Columns {
+		if t.withholds(c.ID) {
+			t.Unlogged = with(t.Unlogged, c.ID)
+		} else {
+			t.Accepted.Columns = append(t.Accepted.Columns, c)
+			t.Unlogged = without(t.Unlogged, c.ID)
+		}
+	}
+	t.Admitted, t.Guarded, t.AcceptedKey = true, false, keyIDs(t.Source)
+	t.demand("the table is new", asked)
+	if len(t.Source.LeftOut) > 0 && !t.Rules.Replace {
+		t.noteLeftOut(j)
+	}
+}

@@ -1,0 +1,162 @@
+// Package follow holds what is known and decided about each source table, and the rules by which that moves on.
+// It does no I/O: the pipeline feeds it events and decisions, and stores the result.
+//
+// A table has four shapes. Source is what the log has shown. Accepted is what may leave; open changes are the
+// difference between the two. Live is what the live destination table is to have, and trails Accepted while a halt
+// or a copy stands between them. Written is what the destination is known to have.
+package follow
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/schema"
+	"github.com/tailwater-cdc/tailwater/sink"
+)
+
+// Table is the durable record of one source table.
+type Table struct {
+	Name schema.Name `json:"name"`
+
+	Source      schema.Table                 `json:"source"`
+	Gone        bool                         `json:"gone,omitempty"`
+	Deselected  bool                         `json:"deselected,omitempty"`
+	LastColumn  schema.ColumnID              `json:"last_column"`
+	Aliases     map[schema.ColumnID][]string `json:"aliases,omitempty"`      // columns' earlier names, to which rules stick
+	FormerNames []schema.Name                `json:"former_names,omitempty"` // the table's earlier names, likewise
+	Unlogged    []schema.ColumnID            `json:"unlogged,omitempty"`     // columns with values that never reached the spool
+	Suspect     []schema.ColumnID            `json:"suspect,omitempty"`      // new columns that may be guarded ones renamed
+	Guarded     bool                         `json:"guarded,omitempty"`      // renamed from a table with guarded columns
+
+	Admitted     bool              `json:"admitted,omitempty"`
+	DropAccepted bool              `json:"drop_accepted,omitempty"`
+	Accepted     schema.Table      `json:"accepted"`
+	AcceptedKey  []schema.ColumnID `json:"accepted_key,omitempty"` // may name a column that is not accepted yet
+	Retired      []sink.Column     `json:"retired,omitempty"`      // dropped columns that the destination keeps
+	Open         []Change          `json:"open,omitempty"`         // pending, rejected, or not yet at the destination
+	Rules        Rules             `json:"rules"`
+
+	Live     *sink.Shape `json:"live,omitempty"`
+	Written  *sink.Shape `json:"written,omitempty"`
+	Refusal  *Refusal    `json:"refusal,omitempty"`
+	Paused   bool        `json:"paused,omitempty"`
+	HaltedAt *uint64     `json:"halted_at,omitempty"` // the live table takes no row from here until the halt ends
+	StaleAt  *uint64     `json:"stale_at,omitempty"`  // nor from here, until a copy is swapped in
+	// Discarding says that the spool is of no use to the live table, so rows are dropped until a copy starts.
+	Discarding bool   `json:"discarding,omitempty"`
+	Obstacle   string `json:"obstacle,omitempty"` // why rows cannot go on; only a person can clear it
+
+	Copy       *Copy             `json:"copy,omitempty"`
+	Swapping   *Attempt          `json:"swapping,omitempty"` // a swap that may or may not have been committed
+	Copies     int               `json:"copies,omitempty"`
+	Incomplete []schema.ColumnID `json:"incomplete,omitempty"` // columns for which a backfill was declined
+	Repairs    []Repair          `json:"repairs,omitempty"`
+	Published  bool              `json:"published,omitempty"` // the source was asked to log this table
+	Size       cdc.Size          `json:"size,omitzero"`
+}
+
+// Refusal is a schema change that the destination would not take.
+type Refusal struct {
+	Reason string            `json:"reason"`
+	Lacked []schema.ColumnID `json:"lacked,omitempty"` // columns without which rows were written meanwhile
+}
+
+// Repair is rows that must be read again by key.
+type Repair struct {
+	ID   string    `json:"id"`
+	Keys []cdc.Key `json:"keys"`
+}
+
+// Clone returns a record that can be changed without affecting t. Shapes and rules are replaced, never changed in
+// place, so they are shared.
+func (t *Table) Clone() *Table {
+	c := *t
+	c.Aliases = maps.Clone(t.Aliases)
+	c.FormerNames, c.Unlogged, c.Suspect = slices.Clone(t.FormerNames), slices.Clone(t.Unlogged), slices.Clone(t.Suspect)
+	c.Accepted.Columns, c.Retired = slices.Clone(t.Accepted.Columns), slices.Clone(t.Retired)
+	c.Open, c.Incomplete, c.Repairs = slices.Clone(t.Open), slices.Clone(t.Incomplete), slices.Clone(t.Repairs)
+	if t.Copy != nil {
+		demand := *t.Copy
+		c.Copy = &demand
+	}
+	return &c
+}
+
+// Followed reports whether the table is accepted and still there.
+func (t *Table) Followed() bool { return t.Admitted && !t.Gone }
+
+// Mirrored reports whether the table is followed through the log.
+func (t *Table) Mirrored() bool { return t.Followed() && !t.Rules.Replace }
+
+// WantsRows reports whether the table's changes go into its spool.
+func (t *Table) WantsRows() bool {
+	if !t.Mirrored() || t.keyTrouble() != "" || t.keyMoved() {
+		return false
+	}
+	return t.Attempt() != nil || t.Live != nil && !t.Discarding
+}
+
+// Limit is the Seq up to which the live table may take rows, given how far the log has been read.
+func (t *Table) Limit(head uint64) uint64 {
+	for _, at := range []*uint64{t.HaltedAt, t.StaleAt} {
+		if at != nil {
+			head = min(head, *at)
+		}
+	}
+	return head
+}
+
+// Forgettable reports whether nothing about the table is worth remembering.
+func (t *Table) Forgettable() bool {
+	return (t.Gone || t.Deselected) && t.Live == nil && t.Swapping == nil && !t.Admitted && !t.Published &&
+		len(t.Open) == 0 && len(t.Aliases) == 0
+}
+
+// ColumnName is the source's present or last name for a column.
+func (t *Table) ColumnName(id schema.ColumnID) string {
+	if c, ok := t.Source.Column(id); ok {
+		return c.Name
+	}
+	if names := t.Aliases[id]; len(names) > 0 {
+		return names[len(names)-1]
+	}
+	return ""
+}
+
+// Names lists every name that a column has had.
+func (t *Table) Names(id schema.ColumnID) []string {
+	names := slices.Clone(t.Aliases[id])
+	if c, ok := t.Source.Column(id); ok {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+func keyIDs(table schema.Table) []schema.ColumnID {
+	var ids []schema.ColumnID
+	for _, c := range table.Key() {
+		ids = append(ids, c.ID)
+	}
+	return ids
+}
+
+func with[T comparable](set []T, members ...T) []T {
+	for _, member := range members {
+		if !slices.Contains(set, member) {
+			set = append(slices.Clip(set), member)
+		}
+	}
+	return set
+}
+
+func without[T comparable](set []T, member T) []T {
+	return slices.DeleteFunc(slices.Clone(set), func(other T) bool { return other == member })
+}
+
+func earliest(at *uint64, place uint64) *uint64 {
+	if at != nil && *at <= place {
+		return at
+	}
+	return &place
+}

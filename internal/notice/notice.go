@@ -1,0 +1,67 @@
+// Package notice defines what operators are told. A notice holds names and counts, never a row value.
+package notice
+
+import (
+	"time"
+
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+// Kind is what a notice is about.
+type Kind string
+
+// The kinds of notice.
+const (
+	ChangeSet        Kind = "change_set"
+	TableHalted      Kind = "table_halted" // at a row that the accepted shape cannot hold
+	TableFailed      Kind = "table_failed"
+	TableRecovered   Kind = "table_recovered"
+	BackfillFinished Kind = "backfill_finished"
+	Substitution     Kind = "substitution"
+	ColumnLeftOut    Kind = "column_left_out"
+	Lag              Kind = "lag"
+	LogRetention     Kind = "log_retention"
+	LogGap           Kind = "log_gap"
+	VerifyDifference Kind = "verify_difference"
+)
+
+// Outcome is what became of a change set.
+type Outcome string
+
+// The outcomes.
+const (
+	Followed       Outcome = "followed"
+	Waiting        Outcome = "waiting"
+	Halted         Outcome = "halted"
+	HaltedAtRetype Outcome = "halted_at_type_change"
+	FailedToFollow Outcome = "failed"
+)
+
+// Notice is one thing to tell.
+type Notice struct {
+	ID    int64       `json:"id"` // given by the outbox; it grows
+	At    time.Time   `json:"at"`
+	Kind  Kind        `json:"kind"`
+	Table schema.Name `json:"table,omitzero"` // zero if it concerns the whole pipeline
+	// Detail is the cause and the remedy, in English.
+	Detail string `json:"detail,omitempty"`
+
+	Set     int64    `json:"set,omitempty"` // the change set's number
+	Outcome Outcome  `json:"outcome,omitempty"`
+	Changes []Change `json:"changes,omitempty"`
+
+	Columns []string      `json:"columns,omitempty"` // substituted, left out or differing
+	Rows    int64         `json:"rows,omitempty"`    // copied or differing
+	Lag     time.Duration `json:"lag,omitempty"`
+}
+
+// Change is one change of a notified set.
+type Change struct {
+	ID      int64             `json:"id"`
+	Kind    schema.ChangeKind `json:"kind"` // also backfill_needed
+	Column  string            `json:"column,omitempty"`
+	From    string            `json:"from,omitempty"` // the earlier name or type
+	To      string            `json:"to,omitempty"`   // the new name or type
+	Pending bool              `json:"pending,omitempty"`
+	Copy    bool              `json:"copy,omitempty"` // a backfill follows
+}

@@ -1,0 +1,209 @@
+// Package spool holds a table's changes between the log and the destination: in memory up to a budget, and on disk
+// beyond it or when they must survive a crash.
+package spool
+
+import (
+	"errors"
+	"iter"
+	"math"
+	"sync"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+)
+
+// ErrLost means that changes which the spool should hold are gone or damaged.
+var ErrLost = errors.New("a part of the spool is missing or damaged")
+
+// None is the place that comes after all others.
+const None = math.MaxUint64
+
+// Run is the consecutive rows of a batch that belong to one transaction.
+type Run struct {
+	Place uint64 // of the transaction in the log
+	Start int    // its first row
+}
+
+// Entry is a batch and the transactions that it came from. A truncation is an entry with one run and no row.
+type Entry struct {
+	Batch cdc.Batch
+	Runs  []Run
+}
+
+// PlaceOf is the place of the transaction that a row belongs to.
+func (e Entry) PlaceOf(row int) uint64 {
+	for i := len(e.Runs) - 1; i > 0; i-- {
+		if e.Runs[i].Start <= row {
+			return e.Runs[i].Place
+		}
+	}
+	return e.Runs[0].Place
+}
+
+// between keeps the transactions from one place up to another.
+func (e Entry) between(from, to uint64) (Entry, bool) {
+	var part Entry
+	start, end := 0, e.Batch.Len()
+	for _, run := range e.Runs {
+		if run.Place >= to {
+			end = run.Start
+			break
+		}
+		if run.Place >= from {
+			if part.Runs == nil {
+				start = run.Start
+			}
+			part.Runs = append(part.Runs, Run{run.Place, run.Start - start})
+		}
+	}
+	if part.Runs == nil {
+		return part, false
+	}
+	part.Batch = e.Batch.Slice(start, end)
+	return part, true
+}
+
+// Spool is one table's changes, in log order. It is safe for concurrent use.
+type Spool struct {
+	dir string
+
+	mu       sync.Mutex
+	segments []*segment // older than everything in memory
+	memory   []Entry
+	inMemory int64
+	trimmed  uint64 // places below it are no longer needed
+	volatile uint64 // the first place that a crash would lose
+	lostTo   uint64 // places below it may be missing
+	resets   int
+}
+
+// Append adds an entry whose places are no lower than any before it.
+func (s *Spool) Append(entry Entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last(entry) < s.trimmed {
+		return
+	}
+	s.memory = append(s.memory, entry)
+	s.inMemory += entry.Batch.Size()
+	s.volatile = min(s.volatile, entry.Runs[0].Place)
+}
+
+func last(entry Entry) uint64 { return entry.Runs[len(entry.Runs)-1].Place }
+
+// Size returns the bytes held in memory and on disk.
+func (s *Spool) Size() (memory, disk int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, seg := range s.segments {
+		disk += seg.Length
+	}
+	return s.inMemory, disk
+}
+
+// Volatile is the first place that is needed and that a crash would lose, or None.
+func (s *Spool) Volatile() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.volatile
+}
+
+// Holds reports whether a transaction from one place up to another may be in the spool.
+func (s *Spool) Holds(from, to uint64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if from >= to {
+		return false
+	}
+	if from < s.lostTo {
+		return true
+	}
+	for _, seg := range s.segments {
+		if seg.Last >= from && seg.First < to {
+			return true
+		}
+	}
+	for _, entry := range s.memory {
+		if last(entry) >= from && entry.Runs[0].Place < to {
+			return true
+		}
+	}
+	return false
+}
+
+// Read yields the transactions from one place up to another. Trim may run meanwhile: what it removes is passed over.
+func (s *Spool) Read(from, to uint64) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		s.mu.Lock()
+		memory, resets, lost := s.memory, s.resets, from < s.lostTo && from < to
+		var files []Segment
+		for _, seg := range s.segments {
+			if seg.Last >= from && seg.First < to {
+				files = append(files, seg.Segment)
+			}
+		}
+		s.mu.Unlock()
+		if lost {
+			yield(Entry{}, ErrLost)
+			return
+		}
+		for _, file := range files {
+			for entry, err := range s.readSegment(file, from, to) {
+				if err != nil && s.wasTrimmed(file, resets) {
+					break
+				}
+				if !yield(entry, err) || err != nil {
+					return
+				}
+			}
+		}
+		for _, entry := range memory {
+			if part, ok := entry.between(from, to); ok && !yield(part, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Spool) wasTrimmed(file Segment, resets int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return resets == s.resets && file.Last < s.trimmed
+}
+
+// Trim releases the transactions below a place.
+func (s *Spool) Trim(below uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if below <= s.trimmed {
+		return
+	}
+	s.trimmed = below
+	for len(s.segments) > 0 && s.segments[0].Last < below {
+		s.remove(s.segments[0].Segment)
+		s.segments = s.segments[1:]
+	}
+	released := 0
+	for ; released < len(s.memory) && last(s.memory[released]) < below; released++ {
+		s.inMemory -= s.memory[released].Batch.Size()
+	}
+	if released > 0 { // readers share the old slice, and its array would keep the batches alive
+		s.memory = append([]Entry(nil), s.memory[released:]...)
+	}
+	switch {
+	case len(s.memory) == 0 && (len(s.segments) == 0 || s.segments[len(s.segments)-1].Last < s.volatile):
+		s.volatile = None
+	case s.volatile != None:
+		s.volatile = max(s.volatile, below)
+	}
+}
+
+// Reset empties the spool. Places may start again from zero.
+func (s *Spool) Reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, seg := range s.segments {
+		s.remove(seg.Segment)
+	}
+	s.segments, s.memory, s.inMemory, s.trimmed, s.volatile, s.lostTo = nil, nil, 0, 0, None, 0
+	s.resets++
+}

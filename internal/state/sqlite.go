@@ -1,0 +1,60 @@
+package state
+
+import (
+	"context"
+	"database/sql"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // registers the driver
+)
+
+const sqliteFile = "state.db"
+
+// sqliteBackend locks with files beside the database, which the system releases when a process dies.
+type sqliteBackend struct{ dir string }
+
+func sqliteExists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, sqliteFile))
+	return err == nil
+}
+
+func openSQLite(dir string) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	address := url.URL{Scheme: "file", Path: filepath.Join(dir, sqliteFile),
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"}
+	db, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(4)
+	db.SetMaxIdleConns(4)
+	return &Store{db: db, backend: sqliteBackend{dir}}, nil
+}
+
+func (b sqliteBackend) migrate(ctx context.Context, run func(goose.Dialect) error) error {
+	lock := flock.New(filepath.Join(b.dir, "migrate.lock"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	return run(goose.DialectSQLite3)
+}
+
+func (b sqliteBackend) tryLock(context.Context) (func(), <-chan struct{}, error) {
+	lock := flock.New(filepath.Join(b.dir, "writer.lock"))
+	held, err := lock.TryLock()
+	if err != nil {
+		return nil, nil, err
+	}
+	if !held {
+		return nil, nil, ErrLocked
+	}
+	return func() { _ = lock.Close() }, nil, nil
+}

@@ -1,0 +1,191 @@
+// Package state stores what a pipeline must remember. Any process may read it and add requests; only the holder of
+// the Lease changes the rest.
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"embed"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/tailwater-cdc/tailwater/config"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Store is one pipeline's state.
+type Store struct {
+	db       *sql.DB
+	backend  backend
+	pipeline string // the key of this pipeline's rows
+	id       string
+}
+
+// backend is what differs between the databases that can hold the state.
+type backend interface {
+	// migrate runs the function while no other process does.
+	migrate(ctx context.Context, run func(goose.Dialect) error) error
+	// tryLock takes the single-writer lock, or fails with ErrLocked. The channel closes if the lock is lost.
+	tryLock(ctx context.Context) (release func(), lost <-chan struct{}, err error)
+}
+
+// Exists reports whether the pipeline has any state yet.
+func Exists(cfg *config.Config) bool { return sqliteExists(cfg.State.Dir) }
+
+// Open opens the state, creating it and bringing it up to this release's version as needed.
+func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
+	store, err := openSQLite(cfg.State.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("state.dir %s cannot be used: %w; name a folder that this user can write", cfg.State.Dir, err)
+	}
+	if err := store.prepare(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the state in %s: %w", cfg.State.Dir, err), store.Close())
+	}
+	return store, nil
+}
+
+func (s *Store) prepare(ctx context.Context) error {
+	err := s.backend.migrate(ctx, func(dialect goose.Dialect) error { return upgrade(ctx, s.db, dialect) })
+	if err != nil {
+		return err
+	}
+	const find = `SELECT id FROM tw_pipelines WHERE pipeline = $1`
+	if err = s.db.QueryRowContext(ctx, find, s.pipeline).Scan(&s.id); !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	const create = `INSERT INTO tw_pipelines (pipeline, id) VALUES ($1, $2) ON CONFLICT DO NOTHING`
+	if _, err := s.db.ExecContext(ctx, create, s.pipeline, NewID()); err != nil {
+		return err
+	}
+	return s.db.QueryRowContext(ctx, find, s.pipeline).Scan(&s.id)
+}
+
+func upgrade(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, db, files, goose.WithTableName("tw_version"), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	switch {
+	case err != nil:
+		return err
+	case stored > known:
+		return fmt.Errorf("it has format version %d, and this release reads up to %d; run the newer release that wrote it", stored, known)
+	case stored < known:
+		_, err = provider.Up(ctx)
+	}
+	return err
+}
+
+// NewID returns 16 random hexadecimal digits.
+func NewID() string {
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // documented never to fail
+	return hex.EncodeToString(id[:])
+}
+
+// PipelineID is the random id that is stamped on everything the pipeline creates.
+func (s *Store) PipelineID() string { return s.id }
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }
+
+// transaction is a write transaction of one pipeline. Its first error sticks, and later statements do nothing.
+type transaction struct {
+	ctx      context.Context
+	tx       *sql.Tx
+	pipeline string
+	term     int64
+	err      error
+}
+
+// write runs one transaction, after every earlier one of this pipeline.
+func (s *Store) write(ctx context.Context, steps func(*transaction)) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return fmt.Errorf("write the state: %w", err)
+	}
+	t := &transaction{ctx: ctx, tx: tx, pipeline: s.pipeline}
+	t.err = tx.QueryRowContext(ctx, `UPDATE tw_pipelines SET term = term WHERE pipeline = $1 RETURNING term`, s.pipeline).Scan(&t.term)
+	steps(t)
+	if t.err == nil {
+		t.err = tx.Commit()
+	}
+	if t.err != nil {
+		_ = tx.Rollback() // the first error is the one to report
+		return fmt.Errorf("write the state: %w", t.err)
+	}
+	return nil
+}
+
+// exec runs a statement whose $1 is the pipeline.
+func (t *transaction) exec(statement string, args ...any) {
+	if t.err == nil {
+		_, t.err = t.tx.ExecContext(t.ctx, statement, append([]any{t.pipeline}, args...)...)
+	}
+}
+
+// next reserves that many numbers of a sequence that never repeats, and returns the first.
+func (t *transaction) next(counter string, count int) int64 {
+	var last int64
+	if t.err == nil && count > 0 {
+		t.err = t.tx.QueryRowContext(t.ctx, `INSERT INTO tw_counters (pipeline, name, value) VALUES ($1, $2, $3)
+			ON CONFLICT (pipeline, name) DO UPDATE SET value = tw_counters.value + excluded.value RETURNING value`,
+			t.pipeline, counter, count).Scan(&last)
+	}
+	return last - int64(count) + 1
+}
+
+func encode[T any](t *transaction, value T) string {
+	body, err := json.Marshal(value)
+	if t.err == nil {
+		t.err = err
+	}
+	return string(body)
+}
+
+// bodies decodes the one JSON column of a query whose $1 is the pipeline.
+func bodies[T any](ctx context.Context, s *Store, query string, args ...any) ([]T, error) {
+	rows, err := s.db.QueryContext(ctx, query, append([]any{s.pipeline}, args...)...)
+	if err != nil {
+		return nil, fmt.Errorf("read the state: %w", err)
+	}
+	defer func() { _ = rows.Close() }()
+	var values []T
+	for rows.Next() {
+		var body []byte
+		var value T
+		if err := rows.Scan(&body); err != nil {
+			return nil, fmt.Errorf("read the state: %w", err)
+		}
+		if err := json.Unmarshal(body, &value); err != nil {
+			return nil, fmt.Errorf("read the state: %w", err)
+		}
+		values = append(values, value)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, fmt.Errorf("read the state: %w", err)
+	}
+	return values, nil
+}
+
+// body is bodies for a query of at most one row.
+func body[T any](ctx context.Context, s *Store, query string, args ...any) (value T, found bool, err error) {
+	values, err := bodies[T](ctx, s, query, args...)
+	if len(values) == 0 {
+		return value, false, err
+	}
+	return values[0], true, nil
+}
