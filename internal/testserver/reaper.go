@@ -5,6 +5,7 @@ package testserver
 import (
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"syscall"
 )
@@ -19,7 +20,7 @@ type reaper struct {
 const reaperScript = `
 while read -r line; do pid=$line; done
 if [ -n "$pid" ]; then kill -s "$2" "$pid"; sleep 2; fi
-rm -rf "$1"`
+if [ -n "$1" ]; then rm -rf "$1"; fi`
 
 func startReaper(dir, signal string) (*reaper, error) {
 	cmd := exec.Command("sh", "-c", reaperScript, "reaper", dir, signal)
@@ -39,4 +40,17 @@ func (r *reaper) forget() { _, _ = fmt.Fprintln(r.input) }
 func (r *reaper) finish() {
 	_ = r.input.Close()
 	_ = r.cmd.Wait()
+}
+
+// Tether has a child process killed if the test process dies first. Call release once the child has exited.
+func Tether(child *os.Process) (release func(), err error) {
+	r, err := startReaper("", "KILL")
+	if err != nil {
+		return nil, err
+	}
+	r.watch(child.Pid)
+	return func() {
+		r.forget()
+		r.finish()
+	}, nil
 }
