@@ -1,11 +1,17 @@
 package config
 
+import (
+	"cmp"
+	"net/url"
+	"strings"
+)
+
 // Source is the database to follow.
 type Source struct {
-	URL      string `yaml:"url"`
-	Password string `yaml:"password"` // wins over one in the URL
-	OnGap    OnGap  `yaml:"on_gap"`
-	KeyGuard bool   `yaml:"key_guard"`
+	URL      string `yaml:"url" secret:"url"`
+	Password string `yaml:"password" secret:"true"` // wins over one in the URL
+	OnGap    OnGap  `yaml:"on_gap" default:"backfill" oneof:"backfill halt"`
+	KeyGuard bool   `yaml:"key_guard" default:"true"`
 	// Publication and Slot name PostgreSQL objects that the user made. They are never altered, replaced or dropped.
 	Publication string `yaml:"publication"`
 	Slot        string `yaml:"slot"`
@@ -20,3 +26,50 @@ const (
 	OnGapBackfill OnGap = "backfill"
 	OnGapHalt     OnGap = "halt"
 )
+
+// Engine is a family of source databases.
+type Engine string
+
+// The engines. MariaDB counts as MySQL.
+const (
+	EnginePostgres Engine = "postgres"
+	EngineMySQL    Engine = "mysql"
+)
+
+var sourceSchemes = []string{"postgres", "postgresql", "mysql", "mariadb"}
+
+// Engine is the family that the URL's scheme names, or empty for an unknown scheme.
+func (s Source) Engine() Engine {
+	switch scheme, _, _ := strings.Cut(s.URL, "://"); strings.ToLower(scheme) {
+	case "postgres", "postgresql":
+		return EnginePostgres
+	case "mysql", "mariadb":
+		return EngineMySQL
+	}
+	return ""
+}
+
+// database is the database that the URL names, if any.
+func (s Source) database() string {
+	u, err := url.Parse(s.URL)
+	if err != nil {
+		return ""
+	}
+	return cmp.Or(u.Query().Get("dbname"), strings.Trim(u.Path, "/"))
+}
+
+func (s *Source) finish(in section) {
+	if s.URL == "" {
+		in.fault("url", "is required, as in postgres://user@host:5432/shop or mysql://user@host:3306/shop; set it, or pass --source")
+	}
+	in.checkURL("url", &s.URL, parseLoginURL, sourceSchemes...)
+	if s.Engine() == EngineMySQL && s.Publication != "" {
+		in.fault("publication", "applies only to PostgreSQL; remove it")
+	}
+	if s.Engine() == EngineMySQL && s.Slot != "" {
+		in.fault("slot", "applies only to PostgreSQL; remove it")
+	}
+	if s.Engine() == EnginePostgres && s.ServerID != 0 {
+		in.fault("server_id", "applies only to MySQL and MariaDB; remove it")
+	}
+}

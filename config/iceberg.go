@@ -1,0 +1,150 @@
+package config
+
+import (
+	"strings"
+	"time"
+)
+
+// Iceberg is an Apache Iceberg destination.
+type Iceberg struct {
+	Warehouse   string         `yaml:"warehouse" default:"./lake" path:"true"` // an absolute folder, or a URL
+	Catalog     IcebergCatalog `yaml:"catalog"`
+	Namespace   string         `yaml:"namespace" default:"{schema}"`
+	Table       string         `yaml:"table" default:"{table}"`
+	Compression string         `yaml:"compression" default:"snappy" oneof:"snappy zstd"`
+	S3          S3             `yaml:"s3"`
+	GCS         GCS            `yaml:"gcs"`
+	Upkeep      IcebergUpkeep  `yaml:"upkeep"`
+}
+
+// IcebergCatalog is the catalog that lists the tables.
+type IcebergCatalog struct {
+	Type CatalogType `yaml:"type" default:"sqlite" oneof:"sqlite postgres rest glue"`
+	Name string      `yaml:"name" default:"tailwater"`
+	URL  string      `yaml:"url" secret:"url"` // the database, the REST service, or another endpoint for Glue
+
+	Password string `yaml:"password" secret:"true"` // PostgreSQL; wins over one in the URL
+
+	Warehouse string `yaml:"warehouse"` // what a REST catalog calls its warehouse
+	Prefix    string `yaml:"prefix"`    // for a REST catalog that does not announce one
+	Token     string `yaml:"token" secret:"true"`
+	OAuth2    OAuth2 `yaml:"oauth2"`
+	SigV4     string `yaml:"sigv4"` // the AWS service to sign REST requests for
+
+	Region string `yaml:"region"` // for Glue and SigV4
+	ID     string `yaml:"id"`     // another account's Glue catalog
+}
+
+// OAuth2 is a client's credentials.
+type OAuth2 struct {
+	ClientID     string `yaml:"client_id"`
+	ClientSecret string `yaml:"client_secret" secret:"true"`
+	TokenURL     string `yaml:"token_url" secret:"url"` // empty for the catalog's own
+	Scope        string `yaml:"scope" default:"catalog"`
+}
+
+// S3 says how to reach S3 or a compatible store. What is empty comes from AWS's usual sources.
+type S3 struct {
+	Endpoint        string `yaml:"endpoint" secret:"url"`
+	Region          string `yaml:"region"`
+	AccessKeyID     string `yaml:"access_key_id"`
+	SecretAccessKey string `yaml:"secret_access_key" secret:"true"`
+	SessionToken    string `yaml:"session_token" secret:"true"`
+	VirtualHosts    bool   `yaml:"virtual_hosts"` // put the bucket in the endpoint's host name
+	NoChecksums     bool   `yaml:"no_checksums"`  // for stores that refuse AWS's upload checksums
+}
+
+// GCS says how to reach Google Cloud Storage. What is empty comes from Google's usual sources.
+type GCS struct {
+	Endpoint        string `yaml:"endpoint" secret:"url"`
+	CredentialsFile string `yaml:"credentials_file" path:"true"`
+	Anonymous       bool   `yaml:"anonymous"`
+}
+
+// IcebergUpkeep says how much history a table keeps.
+type IcebergUpkeep struct {
+	MaxSnapshots   int           `yaml:"max_snapshots" default:"100" min:"1"`
+	MaxSnapshotAge time.Duration `yaml:"max_snapshot_age" default:"7d" min:"1s"`
+	// ReaderGrace is how long a snapshot stays after it was replaced, whatever the two limits say.
+	ReaderGrace time.Duration `yaml:"reader_grace" default:"15m"`
+}
+
+// CatalogType is a kind of Iceberg catalog.
+type CatalogType string
+
+// The kinds of catalog.
+const (
+	CatalogSQLite   CatalogType = "sqlite"
+	CatalogPostgres CatalogType = "postgres"
+	CatalogREST     CatalogType = "rest"
+	CatalogGlue     CatalogType = "glue"
+)
+
+func (i *Iceberg) finish(s section) {
+	s.checkTemplate("namespace", i.Namespace)
+	s.checkTemplate("table", i.Table)
+	if i.Catalog.Type == CatalogREST && !s.given("warehouse") {
+		i.Warehouse = "" // the catalog places the tables
+	}
+	scheme, rest, isURL := strings.Cut(i.Warehouse, "://")
+	switch scheme = strings.ToLower(scheme); {
+	case !isURL:
+	case scheme == "file" && strings.HasPrefix(rest, "/"):
+		i.Warehouse = rest
+	case scheme != "s3" && scheme != "gs" || strings.HasPrefix(rest+"/", "/") || strings.ContainsAny(rest, "@?#% "):
+		s.fault("warehouse", "must be a folder, s3://bucket/path or gs://bucket/path, and a URL may hold none of @ ? # %% or a space")
+	case i.Catalog.Type == CatalogSQLite:
+		s.fault("warehouse", "is an object store, which cannot hold the embedded catalog; set catalog.type to postgres, rest or glue")
+	default:
+		i.Warehouse = scheme + "://" + strings.TrimRight(rest, "/")
+	}
+}
+
+func (c *IcebergCatalog) finish(s section) {
+	for _, key := range []struct {
+		name  string
+		types string
+	}{
+		{"url", "postgres, rest, glue"}, {"password", "postgres"}, {"warehouse", "rest"}, {"prefix", "rest"}, {"token", "rest"},
+		{"oauth2", "rest"}, {"sigv4", "rest"}, {"region", "rest, glue"}, {"id", "glue"},
+	} {
+		if s.given(key.name) && !strings.Contains(key.types, string(c.Type)) {
+			s.fault(key.name, "does not apply to a %s catalog; remove it, or set type to one of: %s", c.Type, key.types)
+		}
+	}
+	if c.URL == "" && (c.Type == CatalogPostgres || c.Type == CatalogREST) {
+		s.fault("url", "is required for a %s catalog", c.Type)
+	}
+	switch c.Type {
+	case CatalogPostgres:
+		s.checkURL("url", &c.URL, parseLoginURL, "postgres", "postgresql")
+	case CatalogREST, CatalogGlue:
+		s.checkWebURL("url", &c.URL)
+	}
+	if token, client, signed := c.Token != "", c.OAuth2.ClientID != "", c.SigV4 != ""; token && client || signed && (token || client) {
+		s.fault("", "has more than one of token, oauth2 and sigv4; keep one")
+	}
+}
+
+func (o *OAuth2) finish(s section) {
+	if (o.ClientID == "") != (o.ClientSecret == "") {
+		s.fault("", "needs both client_id and client_secret")
+	}
+	s.checkWebURL("token_url", &o.TokenURL)
+}
+
+func (c *S3) finish(s section) {
+	if (c.AccessKeyID == "") != (c.SecretAccessKey == "") {
+		s.fault("", "needs both access_key_id and secret_access_key, or neither")
+	}
+	s.checkWebURL("endpoint", &c.Endpoint)
+}
+
+func (g *GCS) finish(s section) { s.checkWebURL("endpoint", &g.Endpoint) }
+
+func (i *Iceberg) defaultFlushInterval() time.Duration {
+	if i.Catalog.Type == CatalogSQLite {
+		return 10 * time.Second
+	}
+	return time.Minute
+}

@@ -1,0 +1,142 @@
+package config
+
+import (
+	"net/mail"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Notify is one target of notices. Exactly one of Slack, Email and Webhook is set.
+type Notify struct {
+	Slack   *Slack   `yaml:"slack"`
+	Email   *Email   `yaml:"email"`
+	Webhook *Webhook `yaml:"webhook"`
+
+	// Name is unique, and keys the record of what the target has received. The default is "slack", then "slack-2".
+	Name     string   `yaml:"name"`
+	Kinds    []string `yaml:"kinds"`  // empty for every kind
+	Tables   []string `yaml:"tables"` // patterns; empty for every table
+	Language Language `yaml:"language" default:"en" oneof:"en ja"`
+}
+
+// Language is the language of a target's messages.
+type Language string
+
+// The languages.
+const (
+	English  Language = "en"
+	Japanese Language = "ja"
+)
+
+// Slack is an incoming webhook of Slack.
+type Slack struct {
+	WebhookURL string `yaml:"webhook_url" required:"true" secret:"true"`
+	Mentions   string `yaml:"mentions"` // separated by spaces: @here, @channel, @everyone, member and group ids
+}
+
+// Email is a mailbox reached through an SMTP server.
+type Email struct {
+	SMTP     string   `yaml:"smtp" required:"true" secret:"url"`
+	Password string   `yaml:"password" secret:"true"` // wins over one in the URL
+	TLS      string   `yaml:"tls" default:"auto" oneof:"auto required none"`
+	CAFile   string   `yaml:"ca_file" path:"true"`
+	From     string   `yaml:"from" required:"true"`
+	To       []string `yaml:"to" required:"true"`
+}
+
+// Webhook is an HTTP endpoint that takes notices as JSON.
+type Webhook struct {
+	URL     string            `yaml:"url" required:"true" secret:"true"`
+	Secret  string            `yaml:"secret" secret:"true"` // signs each request
+	Headers map[string]string `yaml:"headers" secret:"true"`
+}
+
+func (n *Notify) channels() []string {
+	var set []string
+	if n.Slack != nil {
+		set = append(set, "slack")
+	}
+	if n.Email != nil {
+		set = append(set, "email")
+	}
+	if n.Webhook != nil {
+		set = append(set, "webhook")
+	}
+	return set
+}
+
+func (n *Notify) finish(s section) {
+	s.checkPatterns("tables", n.Tables)
+	if len(n.channels()) != 1 {
+		s.fault("", `needs exactly one of slack, email and webhook; start each target with "- "`)
+	}
+}
+
+func (c *Config) nameTargets(s section) {
+	counts, taken := map[string]int{}, map[string]bool{}
+	for i := range c.Notify {
+		target := &c.Notify[i]
+		if target.Name == "" {
+			channel := strings.Join(target.channels(), "")
+			target.Name = channel
+			if counts[channel]++; counts[channel] > 1 {
+				target.Name += "-" + strconv.Itoa(counts[channel])
+			}
+		}
+		if taken[target.Name] {
+			s.fault(item("notify", i)+".name", "another target has the same name; give each its own")
+		}
+		taken[target.Name] = true
+	}
+}
+
+var mentionPattern = regexp.MustCompile(`^@?((?i:here|channel|everyone)|[UWS][A-Z0-9]{2,30})$`)
+
+func (k *Slack) finish(s section) {
+	s.checkWebURL("webhook_url", &k.WebhookURL)
+	mentions := strings.Fields(strings.ReplaceAll(k.Mentions, ",", " "))
+	for _, mention := range mentions {
+		if !mentionPattern.MatchString(mention) {
+			s.fault("mentions", "takes @here, @channel, @everyone, member ids (U024BE7LH) and group ids (SAZ94GDB8); "+
+				`Slack does not look up names, so use "Copy member ID" in the profile`)
+		}
+	}
+	k.Mentions = strings.Join(mentions, " ")
+}
+
+func (e *Email) finish(s section) {
+	if u := s.checkURL("smtp", &e.SMTP, parseLoginURL, "smtp", "smtps"); u != nil {
+		switch {
+		case u.Hostname() == "" || u.RawQuery != "":
+			s.fault("smtp", "must be smtp://[user:password@]host[:port] or smtps://..., without options")
+		case u.Scheme == "smtps" && e.TLS == "none":
+			s.fault("tls", "cannot be none with smtps://; use smtp://")
+		case e.Password != "" && u.User.Username() == "":
+			s.fault("password", "needs a user name in the URL, as in smtp://user@host")
+		}
+	}
+	checkAddress := func(key, address string) {
+		if _, err := mail.ParseAddress(address); err != nil {
+			s.fault(key, `is not one e-mail address, such as data@example.com or "Data <data@example.com>"`)
+		}
+	}
+	checkAddress("from", e.From)
+	for i, address := range e.To {
+		checkAddress(item("to", i), address)
+	}
+	if len(e.To) == 0 {
+		s.fault("to", "needs at least one address")
+	}
+}
+
+var headerName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+func (w *Webhook) finish(s section) {
+	s.checkWebURL("url", &w.URL)
+	for name, value := range w.Headers {
+		if !headerName.MatchString(name) || strings.ContainsAny(value, "\r\n\x00") {
+			s.fault("headers", "takes names of letters, digits and hyphens, and values of one line")
+		}
+	}
+}
