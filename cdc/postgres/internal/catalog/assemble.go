@@ -1,0 +1,149 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/session"
+)
+
+// family is a table with its partitions and its place in the publication.
+type family struct {
+	root       entry
+	partitions []entry
+	selected   bool
+	listed     bool
+	filtered   bool
+	membership string
+}
+
+func (f family) entries() []entry { return append([]entry{f.root}, f.partitions...) }
+
+func (r *Reader) assemble(f family, publication Publication) *Table {
+	root := r.details[f.root.OID]
+	table := &Table{Version: originVersion, System: r.server.System, OID: root.OID, Name: f.root.name(), Kind: root.Kind,
+		Comment: root.Comment, Filenode: root.Filenode, LastNumber: root.LastNumber, KeyOID: root.KeyOID,
+		Membership: f.membership, Selected: f.selected, Listed: f.listed, KeyedByLog: true, Xmin: root.Xmin,
+		Dropped: map[int]uint32{}}
+	filled := map[string]bool{} // a partitioned table keeps such defaults in its partitions
+	for _, e := range f.entries() {
+		part := r.details[e.OID]
+		for _, a := range part.Attributes {
+			filled[a.Name] = filled[a.Name] || a.HasMissing
+		}
+		table.KeyedByLog = table.KeyedByLog && part.Identity == "d"
+		if e.OID != root.OID {
+			table.Partitions = append(table.Partitions,
+				Partition{OID: e.OID, Filenode: part.Filenode, Attached: part.Attached, Born: part.Born, Xmin: part.Xmin})
+		}
+	}
+	labels := map[uint32]Label{}
+	for _, a := range root.Attributes {
+		if a.Dropped {
+			table.Dropped[a.Number] = a.Xmin
+			continue
+		}
+		column := a.Column
+		column.Filled = filled[a.Name]
+		if !root.generatedKey() {
+			column.Key = slices.Index(root.Key, int16(a.Number)) + 1
+		}
+		r.types.resolve(&column, labels)
+		table.Columns = append(table.Columns, column)
+	}
+	table.Labels = slices.SortedFunc(maps.Values(labels), func(a, b Label) int { return cmp.Compare(a.OID, b.OID) })
+	table.Unfollowable = r.obstacle(f, publication)
+	table.Unreadable = r.unreadable(f)
+	return table
+}
+
+func (r relation) generatedKey() bool {
+	return slices.ContainsFunc(r.Attributes, func(a attribute) bool {
+		return a.Generated && slices.Contains(r.Key, int16(a.Number))
+	})
+}
+
+const copyWhole = "copy it whole with `write: replace`"
+
+var kindNames = map[string]string{"v": "a view", "m": "a materialized view", "f": "a foreign table"}
+
+// obstacle says why the log cannot carry a table. The lack of a key needs no word, since the shape shows it.
+func (r *Reader) obstacle(f family, publication Publication) string {
+	root, quoted := r.details[f.root.OID], session.Table(f.root.name())
+	switch {
+	case kindNames[root.Kind] != "":
+		return fmt.Sprintf("it is %s, whose rows are not in the log; %s", kindNames[root.Kind], copyWhole)
+	case root.KeyOID == 0:
+		return ""
+	case root.generatedKey():
+		return "its primary key has a generated column, which the log does not carry; " + copyWhole
+	case root.Deferrable:
+		return "its primary key is deferrable, so two rows may share a key in the log; make the key NOT DEFERRABLE, or " + copyWhole
+	}
+	for _, e := range f.entries() {
+		subject := "it"
+		if e.OID != root.OID {
+			subject = "its partition " + e.name().String()
+		}
+		if obstacle := r.storageObstacle(r.details[e.OID], session.Table(e.name())); obstacle != "" {
+			return subject + " " + obstacle
+		}
+	}
+	name := session.Identifier(r.server.Publication)
+	switch {
+	case r.server.OwnsPublication && !f.listed && !root.Owned:
+		return fmt.Sprintf("only its owner may publish it; run GRANT %s TO %s, or name a publication that holds it in source.publication",
+			session.Identifier(root.Owner), session.Identifier(r.server.User))
+	case r.server.OwnsPublication:
+		return ""
+	case f.membership == "":
+		return fmt.Sprintf("it is not in the publication; run ALTER PUBLICATION %s ADD TABLE ONLY %s", name, quoted)
+	case f.filtered:
+		return fmt.Sprintf("publication %s holds only some of its rows or columns; add it again without a filter, and use exclude_columns", name)
+	case root.Kind == Partitioned && !publication.ViaRoot:
+		return fmt.Sprintf("its partitions are published one by one; run ALTER PUBLICATION %s SET (publish_via_partition_root = true)", name)
+	}
+	return ""
+}
+
+func (r *Reader) storageObstacle(part relation, quoted string) string {
+	useKey := "; run ALTER TABLE " + quoted + " REPLICA IDENTITY DEFAULT"
+	outsideIdentity := func(number int16) bool { return !slices.Contains(part.IdentityKey, number) }
+	switch {
+	case part.Kind == Partitioned:
+		return ""
+	case part.Kind != Ordinary:
+		return "is a foreign table, whose rows are not in the log; " + copyWhole
+	case part.Unlogged:
+		return "is unlogged; run ALTER TABLE " + quoted + " SET LOGGED, or " + copyWhole
+	case part.KeyOID == 0:
+		return "has no primary key; add the same key to it"
+	case part.Identity == "n":
+		return "has no replica identity" + useKey
+	case part.Identity == "i" && slices.ContainsFunc(part.Key, outsideIdentity):
+		return "has a replica identity that lacks a column of the primary key" + useKey
+	case part.Identity != "d" && r.server.Version >= 18 && part.generatedIdentity():
+		return "has a generated column in its replica identity, which would make updates fail" + useKey
+	}
+	return ""
+}
+
+func (r relation) generatedIdentity() bool {
+	return slices.ContainsFunc(r.Attributes, func(a attribute) bool {
+		return a.Generated && (r.Identity == "f" || slices.Contains(r.IdentityKey, int16(a.Number)))
+	})
+}
+
+func (r *Reader) unreadable(f family) string {
+	user := session.Identifier(r.server.User)
+	switch root := r.details[f.root.OID]; {
+	case !root.Readable:
+		return fmt.Sprintf("the role may not read it; run GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s TO %[2]s",
+			session.Identifier(f.root.Schema), user, session.Table(f.root.name()))
+	case root.RowSecurity:
+		return "row security would hide rows from a copy; run ALTER ROLE " + user + " BYPASSRLS"
+	}
+	return ""
+}

@@ -1,0 +1,135 @@
+package catalog
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/session"
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+const firstUserOID = 16384
+
+// entry is a table, view or partition with a digest that changes whenever its details may have.
+type entry struct {
+	OID       uint32
+	Namespace uint32
+	Schema    string
+	Table     string
+	Parent    uint32 // of a partition
+	Digest    string
+}
+
+func (e entry) name() schema.Name { return schema.Name{Schema: e.Schema, Table: e.Table} }
+
+// listingQuery lists every relation, or the one in $1 with its partitions.
+const listingQuery = `
+SELECT c.oid, n.oid, n.nspname::text, c.relname::text, coalesce(h.inhparent, 0),
+  concat_ws(' ', n.xmin, c.xmin, c.ctid, h.xmin, pg_has_role(c.relowner, 'USAGE'),
+    (SELECT sum(hashtext(xmin::text || ctid::text)) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0),
+    (SELECT sum(hashtext(xmin::text || ctid::text)) FROM pg_index WHERE indrelid = c.oid),
+    (SELECT sum(hashtext(xmin::text || ctid::text)) FROM pg_description WHERE objoid = c.oid))
+FROM pg_class c
+JOIN pg_namespace n ON n.oid = c.relnamespace
+LEFT JOIN pg_inherits h ON h.inhrelid = c.oid AND c.relispartition AND NOT h.inhdetachpending
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't'
+  AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+  AND ($1::oid IN (0, c.oid) OR c.relispartition AND pg_partition_root(c.oid) = $1)
+ORDER BY c.oid`
+
+// relation is the details of an entry.
+type relation struct {
+	OID         uint32
+	Kind        string
+	Unlogged    bool
+	Identity    string
+	Filenode    uint32
+	Xmin        uint32
+	LastNumber  int
+	Comment     string
+	Owner       string
+	Owned       bool
+	Readable    bool
+	RowSecurity bool
+	Attached    uint32
+	Born        bool
+	KeyOID      uint32
+	Deferrable  bool
+	Key         []int16
+	IdentityKey []int16 // the columns of the index that is the replica identity
+	Attributes  []attribute
+}
+
+type attribute struct {
+	Column
+	Dropped    bool `json:"dropped"`
+	HasMissing bool `json:"has_missing"`
+}
+
+// A partition was born as one if a column's row is still the one that was written together with the system
+// columns: ATTACH and DETACH replace the rows of all of them.
+const detailsQuery = `
+SELECT c.oid, c.relkind::text, c.relpersistence <> 'p', c.relreplident::text, c.relfilenode, c.xmin::text::oid, c.relnatts,
+  coalesce((SELECT description FROM pg_description WHERE objoid = c.oid AND classoid = c.tableoid AND objsubid = 0), ''),
+  pg_get_userbyid(c.relowner)::text, pg_has_role(c.relowner, 'USAGE'),
+  coalesce(has_schema_privilege(c.relnamespace, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT'), true),
+  row_security_active(c.oid),
+  coalesce((SELECT xmin::text::oid FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), 0),
+  c.relispartition AND EXISTS (SELECT FROM pg_attribute a JOIN pg_attribute s ON s.attrelid = c.oid AND s.attnum = -1
+    WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped AND a.xmin = s.xmin AND a.cmin = s.cmin),
+  coalesce(k.oid, 0), coalesce(k.condeferrable, false), k.conkey,
+  (SELECT (indkey::int2[])[0:indnkeyatts - 1] FROM pg_index WHERE indrelid = c.oid AND indisreplident AND indisvalid LIMIT 1),
+  (SELECT json_agg(json_build_object('number', a.attnum, 'name', a.attname, 'type_oid', a.atttypid::int8,
+      'modifier', a.atttypmod, 'dimensions', a.attndims, 'declared', format_type(a.atttypid, a.atttypmod),
+      'not_null', a.attnotnull, 'generated', a.attgenerated <> '', 'comment', d.description,
+      'xmin', a.xmin::text::int8, 'dropped', a.attisdropped, 'has_missing', a.atthasmissing) ORDER BY a.attnum)
+   FROM pg_attribute a LEFT JOIN pg_description d ON d.objoid = c.oid AND d.classoid = c.tableoid AND d.objsubid = a.attnum
+   WHERE a.attrelid = c.oid AND a.attnum > 0)
+FROM pg_class c LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
+WHERE c.oid = ANY ($1)`
+
+func readRows[T any](ctx context.Context, db session.Querier, query string, args ...any) ([]T, error) {
+	rows, _ := db.Query(ctx, query, args...) // the error comes again from the rows
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
+}
+
+// Publication is the state of the publication that the pipeline reads.
+type Publication struct {
+	OID       uint32 // 0 if it does not exist
+	Xmin      uint32
+	AllTables bool
+	Complete  bool // it publishes inserts, updates, deletes and truncates, and no generated column
+	ViaRoot   bool
+	Owned     bool
+}
+
+// ReadPublication reads a publication by name.
+func ReadPublication(ctx context.Context, db session.Querier, name string) (Publication, error) {
+	found, err := readRows[Publication](ctx, db, `
+		SELECT oid, xmin::text::oid, puballtables,
+		  pubinsert AND pubupdate AND pubdelete AND pubtruncate AND coalesce(to_jsonb(p) ->> 'pubgencols', 'n') = 'n',
+		  pubviaroot, pg_has_role(pubowner, 'USAGE')
+		FROM pg_publication p WHERE pubname = $1`, name)
+	if len(found) == 0 {
+		return Publication{}, err
+	}
+	return found[0], err
+}
+
+// member is a table or a schema that a publication names.
+type member struct {
+	OID      uint32
+	Target   uint32
+	Schema   bool
+	Filtered bool // by rows or columns
+}
+
+func membersQuery(version int) string {
+	if version < 15 {
+		return `SELECT oid, prrelid, false, false FROM pg_publication_rel WHERE prpubid = $1 AND $2::oid IN (0, prrelid)`
+	}
+	return `SELECT oid, prrelid, false, prqual IS NOT NULL OR prattrs IS NOT NULL
+		FROM pg_publication_rel WHERE prpubid = $1 AND $2::oid IN (0, prrelid)
+		UNION ALL SELECT oid, pnnspid, true, false FROM pg_publication_namespace WHERE pnpubid = $1`
+}

@@ -1,0 +1,140 @@
+// Package chunk reads a table's present rows by ranges of its primary key.
+package chunk
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/catalog"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/pgtext"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/session"
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+// Copier is PostgreSQL's cdc.Copier.
+type Copier struct {
+	Pool   *pgxpool.Pool
+	System uint64
+}
+
+// A table that was never analysed has no row count, and its size is then all there is to go by.
+const estimateQuery = `
+WITH RECURSIVE tree(oid) AS (SELECT $1::oid UNION ALL
+  SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = tree.oid JOIN pg_class c ON c.oid = inhrelid AND relispartition)
+SELECT coalesce(sum(CASE WHEN reltuples > 0 AND relpages > 0 THEN reltuples * heap / (relpages * current_setting('block_size')::int8)
+  ELSE greatest(pg_stat_get_live_tuples(oid), heap / 200) END), 0)::int8,
+  coalesce(sum(heap + coalesce(pg_relation_size(reltoastrelid), 0)), 0)::int8
+FROM tree JOIN pg_class USING (oid), pg_relation_size(oid) heap WHERE relkind IN ('r', 'm')`
+
+// Estimate implements cdc.Copier.
+func (c Copier) Estimate(ctx context.Context, table schema.Table) (cdc.Size, error) {
+	var size cdc.Size
+	known, err := catalog.FromOrigin(table)
+	if err != nil {
+		return size, err
+	}
+	err = session.RetryLocked(ctx, func() error {
+		return c.Pool.QueryRow(ctx, estimateQuery, known.OID).Scan(&size.Rows, &size.Bytes)
+	})
+	if err != nil {
+		return size, fmt.Errorf("estimate the size of %s: %w", table.Name, err)
+	}
+	return size, nil
+}
+
+// Split implements cdc.Copier.
+func (c Copier) Split(ctx context.Context, table schema.Table, after cdc.Bound, rows int) (cdc.Bound, error) {
+	var bound cdc.Bound
+	err := c.read(ctx, table, nil, true, func(conn *pgconn.PgConn, from target) error {
+		where, err := from.key.within(cdc.Range{After: after})
+		if err != nil {
+			return err
+		}
+		found, err := conn.Exec(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %[1]s OFFSET %[4]d LIMIT 2",
+			from.key.names(), from.relation, where, max(rows, 1)-1)).ReadAll()
+		if err == nil && len(found[0].Rows) == 2 {
+			bound = encodeBound(found[0].Rows[0])
+		}
+		return err
+	})
+	return bound, err
+}
+
+// ReadRange implements cdc.Copier.
+func (c Copier) ReadRange(ctx context.Context, table schema.Table, keys cdc.Range, into *cdc.Builder) error {
+	return c.read(ctx, table, into, keys != cdc.Range{}, func(conn *pgconn.PgConn, from target) error {
+		where, err := from.key.within(keys)
+		if err != nil {
+			return err
+		}
+		return from.copy(ctx, conn, where, into)
+	})
+}
+
+// ReadKeys implements cdc.Copier.
+func (c Copier) ReadKeys(ctx context.Context, table schema.Table, keys []cdc.Key, into *cdc.Builder) error {
+	return c.read(ctx, table, into, true, func(conn *pgconn.PgConn, from target) error {
+		where, err := from.key.among(keys)
+		if err != nil {
+			return err
+		}
+		return from.copy(ctx, conn, where, into)
+	})
+}
+
+// read runs a query in a transaction in which the table is proven to have the shape's columns.
+func (c Copier) read(ctx context.Context, table schema.Table, into *cdc.Builder, keyed bool, query func(*pgconn.PgConn, target) error) error {
+	known, err := catalog.FromOrigin(table)
+	if err != nil {
+		return err
+	}
+	if known.System != c.System {
+		return fmt.Errorf("read %s: %w", table.Name, cdc.ErrShapeMoved)
+	}
+	err = session.RetryLocked(ctx, func() error {
+		tx, err := c.Pool.Begin(ctx)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = tx.Rollback(ctx) }() // it wrote nothing, and a connection that fails to roll back is closed
+		from, err := locate(ctx, tx, table, known, into, keyed)
+		if err != nil {
+			return err
+		}
+		return query(tx.Conn().PgConn(), from)
+	})
+	if err != nil {
+		return fmt.Errorf("read %s: %w", table.Name, explain(err))
+	}
+	return nil
+}
+
+func explain(err error) error {
+	switch {
+	case session.Is(err, session.UndefinedTable, session.UndefinedSchema):
+		return cdc.ErrShapeMoved
+	case session.Is(err, session.InsufficientPrivilege):
+		return fmt.Errorf("%w; the role needs SELECT on the table, and BYPASSRLS if it has row security", err)
+	case session.DataException(err) != "": // their messages quote values
+		return fmt.Errorf("the server refused a value (SQLSTATE %s); its log has the details", session.DataException(err))
+	}
+	return err
+}
+
+func (t target) copy(ctx context.Context, conn *pgconn.PgConn, where string, into *cdc.Builder) error {
+	names := make([]string, len(t.fields))
+	for i, field := range t.fields {
+		names[i] = session.Identifier(field.Name)
+	}
+	writer := &pgtext.CopyWriter{Fields: t.fields, Into: into}
+	_, err := conn.CopyTo(ctx, writer, fmt.Sprintf("COPY (SELECT %s FROM %s WHERE %s) TO STDOUT", strings.Join(names, ", "), t.relation, where))
+	if writer.Rows > 0 && session.Is(err, session.LockNotAvailable, session.Deadlock) {
+		return fmt.Errorf("a lock was refused after %d rows, too late to try again", writer.Rows)
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+// Package session opens connections that all print values alike, and quotes what goes into their statements.
+package session
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// pinned overrides whatever the server, the role or the URL sets. lc_monetary is left alone: it decides what a money
+// value means, and every connection of one role gets the same. The lock timeout is longer than the default
+// deadlock_timeout, after which autovacuum gives way.
+const pinned = `SET DateStyle = 'ISO, YMD'; SET TimeZone = 'UTC'; SET IntervalStyle = postgres;
+SET extra_float_digits = 3; SET bytea_output = hex; SET search_path = pg_catalog, pg_temp;
+SET standard_conforming_strings = on; SET quote_all_identifiers = off; SET row_security = off;
+SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET lock_timeout = '2s';
+SET default_transaction_isolation = 'read committed'; SET default_transaction_read_only = off;
+SET synchronous_commit = local; SET jit = off; SET max_parallel_workers_per_gather = 0;
+SET wal_sender_timeout = '60s'; SET client_min_messages = warning;`
+
+// OldestVersion is the first major version that can be followed.
+const OldestVersion = 14
+
+const (
+	connectTimeout = 15 * time.Second
+	readBuffer     = 128 << 10
+)
+
+// Dialer connects to one database.
+type Dialer struct{ config *pgxpool.Config }
+
+// NewDialer parses a URL. A password that is not empty wins over the URL's.
+func NewDialer(url, password string) (Dialer, error) {
+	if scheme, rest, ok := strings.Cut(url, "://"); ok {
+		url = strings.ToLower(scheme) + "://" + rest
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return Dialer{}, describeBadURL(err)
+	}
+	conn := config.ConnConfig
+	if password != "" {
+		conn.Password = password
+	}
+	if conn.ConnectTimeout == 0 {
+		conn.ConnectTimeout = connectTimeout
+	}
+	if conn.RuntimeParams["application_name"] == "" {
+		conn.RuntimeParams["application_name"] = "tailwater"
+	}
+	delete(conn.RuntimeParams, "replication")
+	conn.DialFunc = (&net.Dialer{Timeout: conn.ConnectTimeout, KeepAlive: 10 * time.Second}).DialContext
+	conn.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBuffer), w)
+	}
+	conn.AfterConnect = pin
+	return Dialer{config}, nil
+}
+
+// describeBadURL leaves the URL out, since the driver cannot always find the password in a malformed one.
+func describeBadURL(err error) error {
+	const remedy = "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, with special characters percent-encoded"
+	text := err.Error()
+	if _, cause, ok := strings.Cut(text[max(0, strings.LastIndex(text, "`: ")):], "`: "); ok && !strings.Contains(cause, "failed to parse") {
+		if !strings.Contains(cause, "TLS") {
+			cause, _, _ = strings.Cut(cause, " (")
+		}
+		return fmt.Errorf("source.url is not valid (%s); %s", cause, remedy)
+	}
+	return fmt.Errorf("source.url is not valid; %s", remedy)
+}
+
+func pin(ctx context.Context, conn *pgconn.PgConn) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	version := Version(conn)
+	if version < OldestVersion {
+		return fmt.Errorf("the server is PostgreSQL %s; upgrade it to %d or later", conn.ParameterStatus("server_version"), OldestVersion)
+	}
+	statements := pinned + "SET idle_session_timeout = 0;"
+	if version >= 17 {
+		statements += "SET transaction_timeout = 0;"
+	}
+	// Asked for UTF-8, a database without an encoding would end the stream at the first byte that is not.
+	if conn.ParameterStatus("server_encoding") == "SQL_ASCII" {
+		statements += "SET client_encoding = 'SQL_ASCII'"
+	} else {
+		statements += "SET client_encoding = 'UTF8'"
+	}
+	return conn.Exec(ctx, statements).Close()
+}
+
+// Version is the server's major version.
+func Version(conn *pgconn.PgConn) int {
+	text := conn.ParameterStatus("server_version")
+	major, _ := strconv.Atoi(text[:len(text)-len(strings.TrimLeft(text, "0123456789"))])
+	return major
+}
+
+// Pool returns a pool that connects on demand.
+func (d Dialer) Pool(size int32) (*pgxpool.Pool, error) {
+	config := d.config.Copy()
+	config.MaxConns, config.MinConns, config.MaxConnIdleTime = size, 0, time.Minute
+	config.PingTimeout = connectTimeout
+	return pgxpool.NewWithConfig(context.Background(), config)
+}
+
+// Replication opens a connection that can stream a logical slot.
+func (d Dialer) Replication(ctx context.Context) (*pgconn.PgConn, error) {
+	config := d.config.ConnConfig.Config.Copy()
+	config.RuntimeParams["replication"] = "database"
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, d.Explain(err)
+	}
+	return conn, nil
+}
+
+// Explain turns a failure to connect into one line that names the server, the cause and the remedy.
+func (d Dialer) Explain(err error) error {
+	conn := d.config.ConnConfig
+	remedy := "check the host, the port and sslmode in source.url, and that the server is running"
+	var refusal *pgconn.PgError
+	if errors.As(err, &refusal) {
+		err = refusal
+		switch refusal.Code {
+		case "28P01":
+			remedy = "correct the user in source.url or the password"
+		case "28000":
+			remedy = "check that the role exists and may log in, and that pg_hba.conf admits it with this sslmode"
+		case "3D000":
+			remedy = "correct the database name in source.url"
+		case InsufficientPrivilege:
+			remedy = "give the role CONNECT on the database and the REPLICATION attribute"
+		case "53300":
+			remedy = "raise max_connections or max_wal_senders"
+		}
+	} else if cause := errors.Unwrap(err); cause != nil {
+		lines := strings.Split(cause.Error(), "\n") // one for each address and TLS mode that was tried
+		err = errors.New(strings.TrimSpace(lines[len(lines)-1]))
+	}
+	return fmt.Errorf("connect to PostgreSQL at %s (database %q, user %q): %w; %s",
+		net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))), conn.Database, conn.User, err, remedy)
+}
+
+// Querier is a pool, a connection or a transaction.
+type Querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}

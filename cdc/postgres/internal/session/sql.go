@@ -1,0 +1,73 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+// The SQLSTATE codes that callers tell apart.
+const (
+	InsufficientPrivilege = "42501"
+	UndefinedObject       = "42704"
+	UndefinedTable        = "42P01"
+	UndefinedSchema       = "3F000"
+	LockNotAvailable      = "55P03"
+	Deadlock              = "40P01"
+)
+
+// Is reports whether the server raised one of the codes.
+func Is(err error, codes ...string) bool {
+	var raised *pgconn.PgError
+	return errors.As(err, &raised) && slices.Contains(codes, raised.Code)
+}
+
+// Identifier quotes a name.
+func Identifier(name string) string { return pgx.Identifier{name}.Sanitize() }
+
+// Table quotes a table's name.
+func Table(name schema.Name) string { return pgx.Identifier{name.Schema, name.Table}.Sanitize() }
+
+// Literal quotes a text.
+func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// Poll calls done, at growing intervals of up to a quarter of a second, until it is true or fails.
+func Poll(ctx context.Context, done func() (bool, error)) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// RetryLocked repeats an attempt for as long as it gives up waiting for a lock.
+func RetryLocked(ctx context.Context, attempt func() error) error {
+	return Poll(ctx, func() (bool, error) {
+		err := attempt()
+		if Is(err, LockNotAvailable, Deadlock) {
+			return false, nil
+		}
+		return true, err
+	})
+}
+
+// DataException returns the code of an error that the server raised about a value, or is empty.
+func DataException(err error) string {
+	var raised *pgconn.PgError
+	if errors.As(err, &raised) && strings.HasPrefix(raised.Code, "22") {
+		return raised.Code
+	}
+	return ""
+}

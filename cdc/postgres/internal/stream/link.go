@@ -1,0 +1,149 @@
+package stream
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/pgoutput"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/session"
+)
+
+const (
+	statusInterval = time.Second
+	// A server that is busy decoding answers only every half of its wal_sender_timeout.
+	silenceLimit = 75 * time.Second
+	writeTimeout = 30 * time.Second
+	closeTimeout = 5 * time.Second
+)
+
+// link is the replication connection. One goroutine receives and another talks, so that the server hears from us
+// however long the handler blocks.
+type link struct {
+	conn     net.Conn
+	frontend *pgproto3.Frontend
+
+	acknowledged *atomic.Uint64
+	report       chan struct{}
+	delivered    atomic.Uint64
+	pinged       atomic.Bool   // the next status asks for a keepalive
+	asked        atomic.Bool   // the server has asked for a status
+	turns        atomic.Uint64 // odd while receive waits
+}
+
+// receive returns the next replication message, which is valid until the next call.
+func (l *link) receive() ([]byte, error) {
+	for {
+		l.turns.Add(1)
+		message, err := l.frontend.Receive()
+		l.turns.Add(1)
+		if err != nil {
+			return nil, fmt.Errorf("read the replication connection: %w", err)
+		}
+		switch message := message.(type) {
+		case *pgproto3.CopyData:
+			return message.Data, nil
+		case *pgproto3.ErrorResponse:
+			return nil, explain(pgconn.ErrorResponseToPgError(message))
+		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
+			return nil, errors.New("the server ended the stream; it may be shutting down")
+		case *pgproto3.NoticeResponse, *pgproto3.ParameterStatus:
+		default:
+			return nil, fmt.Errorf("the replication connection got an unexpected %T", message)
+		}
+	}
+}
+
+// explain tells the errors that would come again at the same place in the log from those that pass.
+func explain(err *pgconn.PgError) error {
+	const missingFile = "58P01"
+	if err.Code == session.UndefinedObject || err.Code == missingFile { // the publication at that time; a WAL segment
+		return fmt.Errorf("%w: %w", cdc.ErrGap, err)
+	}
+	return fmt.Errorf("the server ended the stream: %w", err)
+}
+
+// ping makes the server say where it is, which also wakes a receiver that waits.
+func (l *link) ping() {
+	l.pinged.Store(true)
+	wake(l.report)
+}
+
+func (l *link) talk(ctx context.Context) error {
+	ticker := time.NewTicker(statusInterval)
+	defer ticker.Stop()
+	lastTurn, lastHeard := uint64(0), time.Now()
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-l.report:
+		case now := <-ticker.C:
+			if turn := l.turns.Load(); turn != lastTurn || turn%2 == 0 {
+				lastTurn, lastHeard = turn, now
+			} else if now.Sub(lastHeard) > silenceLimit {
+				return fmt.Errorf("the server has sent nothing for %s; the network may be down", silenceLimit)
+			}
+			l.pinged.Store(true)
+		}
+		message := l.status(nil, l.acknowledged.Load(), l.pinged.Swap(false))
+		if l.asked.Swap(false) {
+			// A server that is shutting down waits until all that it sent is flushed, or, if the status has no flush
+			// position, received. The destination may be minutes behind and must not hold it up.
+			message = l.status(message, 0, false)
+		}
+		if err := l.write(message, writeTimeout); err != nil {
+			return fmt.Errorf("write to the replication connection: %w", err)
+		}
+	}
+}
+
+// status appends a standby status update. Only the flush position moves the slot.
+func (l *link) status(message []byte, flushed uint64, wantReply bool) []byte {
+	body := []byte{'r'}
+	for _, field := range []uint64{max(l.delivered.Load(), flushed), flushed, flushed, uint64(time.Now().UnixMicro() - pgoutput.Epoch)} {
+		body = binary.BigEndian.AppendUint64(body, field)
+	}
+	if body = append(body, 0); wantReply {
+		body[len(body)-1] = 1
+	}
+	message, _ = (&pgproto3.CopyData{Data: body}).Encode(message) // only a huge message can fail
+	return message
+}
+
+func (l *link) write(message []byte, timeout time.Duration) error {
+	if err := l.conn.SetWriteDeadline(time.Now().Add(timeout)); err != nil {
+		return err
+	}
+	_, err := l.conn.Write(message)
+	return err
+}
+
+// close sends the last acknowledgement and waits for the server to hang up, by when it has also freed the slot.
+func (l *link) close() {
+	defer func() { _ = l.conn.Close() }()
+	farewell, _ := (&pgproto3.Terminate{}).Encode(l.status(nil, l.acknowledged.Load(), false))
+	if l.write(farewell, closeTimeout) != nil || l.conn.SetReadDeadline(time.Now().Add(closeTimeout)) != nil {
+		return
+	}
+	buffer := make([]byte, 64<<10)
+	for sincePause := 0; ; {
+		n, err := l.conn.Read(buffer)
+		if err != nil {
+			return
+		}
+		// In the middle of a large transaction the server reads from us only when it cannot write.
+		if sincePause += n; sincePause > 256<<10 {
+			sincePause = 0
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package upkeep
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/session"
+)
+
+//go:embed guard.sql
+var guardBody string
+
+// Guard is a pair of event triggers that take a table out of the pipeline's own publication in the very transaction
+// that would make its updates fail there. Their function has a schema to itself.
+type Guard struct {
+	Pool *pgxpool.Pool
+	Name string // of the publication and the schema; it needs no quotes
+}
+
+// GuardState says what there is of a guard.
+type GuardState struct {
+	Present   bool // in part at least
+	Current   bool
+	Permitted bool // the role may create event triggers
+}
+
+func (g Guard) body() string { return strings.ReplaceAll(guardBody, "{publication}", g.Name) }
+
+// State reads the guard.
+func (g Guard) State(ctx context.Context) (GuardState, error) {
+	var state GuardState
+	err := g.Pool.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1),
+		  (SELECT count(*) = 2 FROM pg_event_trigger t JOIN pg_proc f ON f.oid = t.evtfoid JOIN pg_namespace n ON n.oid = f.pronamespace
+		   WHERE nspname = $1 AND evtenabled = 'A' AND prosrc = $2),
+		  current_setting('is_superuser')::bool OR EXISTS (SELECT FROM pg_roles WHERE pg_has_role(oid, 'USAGE')
+		    AND rolname IN ('rds_superuser', 'cloudsqlsuperuser', 'alloydbsuperuser', 'azure_pg_admin', 'neon_superuser'))`,
+		g.Name, g.body()).Scan(&state.Present, &state.Current, &state.Permitted)
+	if err != nil {
+		return state, fmt.Errorf("read the key guard: %w", err)
+	}
+	return state, nil
+}
+
+// Install creates or renews the guard where the role may.
+func (g Guard) Install(ctx context.Context) error {
+	state, err := g.State(ctx)
+	if err != nil || state.Current || !state.Permitted {
+		return err
+	}
+	// The statements of one message are one transaction. A schema that is already there is never used, since its
+	// owner could swap the function.
+	_, err = g.Pool.Exec(ctx, g.removal()+fmt.Sprintf(`
+		CREATE SCHEMA %[1]s;
+		COMMENT ON SCHEMA %[1]s IS 'The key guard of a Tailwater pipeline; `+"`tailwater teardown`"+` removes it';
+		CREATE FUNCTION %[1]s.key_guard() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER
+		  SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' SET jit = off SET standard_conforming_strings = on AS %[2]s;
+		REVOKE ALL ON FUNCTION %[1]s.key_guard() FROM PUBLIC;
+		CREATE EVENT TRIGGER %[1]s_before ON ddl_command_start WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION %[1]s.key_guard();
+		CREATE EVENT TRIGGER %[1]s_after ON ddl_command_end EXECUTE FUNCTION %[1]s.key_guard();
+		ALTER EVENT TRIGGER %[1]s_before ENABLE ALWAYS;
+		ALTER EVENT TRIGGER %[1]s_after ENABLE ALWAYS;`, g.Name, session.Literal(g.body())))
+	if err != nil {
+		return fmt.Errorf("install the key guard: %w", err)
+	}
+	return nil
+}
+
+func (g Guard) removal() string {
+	return fmt.Sprintf(`DROP EVENT TRIGGER IF EXISTS %[1]s_before; DROP EVENT TRIGGER IF EXISTS %[1]s_after;
+		DROP FUNCTION IF EXISTS %[1]s.key_guard(); DROP SCHEMA IF EXISTS %[1]s;`, g.Name)
+}
+
+// Remove drops the guard, and reports whether there was one.
+func (g Guard) Remove(ctx context.Context) (bool, error) {
+	state, err := g.State(ctx)
+	if err != nil || !state.Present {
+		return false, err
+	}
+	if _, err := g.Pool.Exec(ctx, g.removal()); err != nil {
+		return false, fmt.Errorf("remove the key guard in schema %s: %w", g.Name, err)
+	}
+	return true, nil
+}

@@ -1,0 +1,42 @@
+DECLARE
+  member regclass;
+BEGIN
+  -- Each candidate is tried apart, and no failure here may reach the application's statement.
+  IF tg_event = 'ddl_command_start' THEN
+    -- A published table cannot be made unlogged. Before the statement runs, only its text says which table it is.
+    IF current_query() !~* '\mset\s+unlogged\M' THEN
+      RETURN;
+    END IF;
+  ELSIF tg_tag NOT IN ('ALTER TABLE', 'ALTER TYPE', 'CREATE TABLE') AND tg_tag NOT LIKE 'DROP %' THEN
+    RETURN;
+  END IF;
+  FOR member IN
+    WITH RECURSIVE tree(root, part) AS (
+        SELECT r.prrelid, r.prrelid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
+        WHERE p.pubname = '{publication}'
+      UNION ALL
+        SELECT tree.root, h.inhrelid FROM tree JOIN pg_inherits h ON h.inhparent = tree.part
+        JOIN pg_class c ON c.oid = h.inhrelid AND c.relispartition)
+    SELECT DISTINCT tree.root FROM tree JOIN pg_class c ON c.oid = tree.part
+    WHERE CASE
+      WHEN tg_event = 'ddl_command_start' THEN
+        c.oid = tree.root AND current_query() ~* ('(^|[\s."])' || regexp_replace(replace(c.relname, '"', '""'), '(\W)', '\\\1', 'g')
+          || '[\s"*][^;]*\mset\s+unlogged\M')
+      WHEN NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary AND i.indimmediate) THEN true
+      WHEN c.relkind = 'p' THEN false
+      WHEN c.relreplident = 'n' THEN true
+      WHEN c.relreplident = 'i' AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisreplident AND i.indisvalid) THEN true
+      ELSE current_setting('server_version_num')::int >= 180000 AND EXISTS (
+        SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attgenerated <> '' AND (c.relreplident = 'f' OR EXISTS (
+          SELECT FROM pg_index i WHERE i.indrelid = c.oid AND a.attnum = ANY (i.indkey) AND (i.indisprimary OR i.indisreplident))))
+    END
+  LOOP
+    BEGIN
+      EXECUTE format('ALTER PUBLICATION {publication} DROP TABLE ONLY %s', member);
+    EXCEPTION WHEN OTHERS THEN
+      RAISE WARNING 'Tailwater could not take % out of publication {publication}: %', member, SQLERRM;
+    END;
+  END LOOP;
+EXCEPTION WHEN OTHERS THEN
+  RAISE WARNING 'the key guard of publication {publication} failed: %', SQLERRM;
+END

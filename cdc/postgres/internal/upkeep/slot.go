@@ -1,0 +1,162 @@
+package upkeep
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"go.uber.org/zap"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/catalog"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/session"
+)
+
+// releaseWait is how long a slot may stay active after the process that read it was killed.
+const releaseWait = 15 * time.Second
+
+// Slot is the replication slot that the pipeline reads.
+type Slot struct {
+	Pool   *pgxpool.Pool
+	Server catalog.Server
+	Logger *zap.Logger
+	Name   string
+	Owned  bool
+}
+
+// SlotState is a row of pg_replication_slots, and the end of the log.
+type SlotState struct {
+	Exists    bool
+	Usable    bool // a pgoutput slot of this database
+	Lost      bool
+	ActivePID int
+	Restart   uint64
+	Confirmed uint64
+	End       uint64
+	Limit     int64 // max_slot_wal_keep_size in bytes; negative for none
+}
+
+// State reads the slot.
+func (s Slot) State(ctx context.Context) (SlotState, error) {
+	rows, _ := s.Pool.Query(ctx, `
+		SELECT slot_name IS NOT NULL, coalesce(plugin = 'pgoutput' AND database = current_database(), false),
+		  coalesce(wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL, false), coalesce(active_pid, 0),
+		  coalesce(restart_lsn - '0/0', 0)::int8, coalesce(confirmed_flush_lsn - '0/0', 0)::int8,
+		  (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END - '0/0')::int8,
+		  pg_size_bytes(current_setting('max_slot_wal_keep_size'))
+		FROM (SELECT) one LEFT JOIN pg_replication_slots s ON slot_name = $1`, s.Name)
+	state, err := pgx.CollectExactlyOneRow(rows, pgx.RowToStructByPos[SlotState])
+	if err != nil {
+		return state, fmt.Errorf("read %s: %w", s, err)
+	}
+	return state, nil
+}
+
+func (s Slot) String() string { return fmt.Sprintf("replication slot %q", s.Name) }
+
+// Fault says why the slot cannot be read, or is empty.
+func (s SlotState) Fault() string {
+	switch {
+	case !s.Exists:
+		return "does not exist"
+	case !s.Usable:
+		return "is not a pgoutput slot of this database"
+	case s.Lost:
+		return "was invalidated, usually for passing max_slot_wal_keep_size"
+	}
+	return ""
+}
+
+// released returns the slot's state once no process holds it.
+func (s Slot) released(ctx context.Context) (state SlotState, err error) {
+	deadline := time.Now().Add(releaseWait)
+	err = session.Poll(ctx, func() (bool, error) {
+		state, err = s.State(ctx)
+		return state.ActivePID == 0 || time.Now().After(deadline), err
+	})
+	if err == nil && state.ActivePID != 0 {
+		err = fmt.Errorf("%s is in use by server process %d; stop the other reader, or if there is none, run SELECT pg_terminate_backend(%[2]d)",
+			s, state.ActivePID)
+	}
+	return state, err
+}
+
+// Reaches fails with ErrGap unless the slot can deliver all that follows the position.
+func (s Slot) Reaches(ctx context.Context, position uint64) error {
+	state, err := s.released(ctx)
+	switch {
+	case err != nil:
+		return err
+	case state.Fault() != "":
+		return fmt.Errorf("%w: %s %s", cdc.ErrGap, s, state.Fault())
+	case state.Confirmed == 0 || state.Confirmed > position:
+		return fmt.Errorf("%w: %s has been moved to %s, past the pipeline's position %s", cdc.ErrGap, s,
+			pglogrepl.LSN(state.Confirmed), pglogrepl.LSN(position))
+	case state.End < position:
+		return fmt.Errorf("%w: the server's log ends at %s, before the pipeline's position %s; it may have been restored", cdc.ErrGap,
+			pglogrepl.LSN(state.End), pglogrepl.LSN(position))
+	}
+	return nil
+}
+
+// Renew replaces the pipeline's own slot and returns where it starts. A slot that the user brought is read from the
+// present end of the log, which also steps over anything in it that cannot be decoded.
+func (s Slot) Renew(ctx context.Context) (uint64, error) {
+	if !s.Owned {
+		state, err := s.State(ctx)
+		if err == nil && state.Fault() != "" {
+			err = fmt.Errorf("%s %s; %s", s, state.Fault(), s.Remedy())
+		}
+		return max(state.End, state.Confirmed), err
+	}
+	if _, err := s.Drop(ctx); err != nil {
+		return 0, err
+	}
+	notice := time.AfterFunc(10*time.Second, func() {
+		s.Logger.Info("creating the replication slot waits for the server's open write transactions to end")
+	})
+	defer notice.Stop()
+	var start uint64
+	err := pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
+		// It waits on the ids of open transactions, where nobody queues behind it.
+		if _, err := tx.Exec(ctx, "SET LOCAL lock_timeout = 0"); err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, "SELECT (lsn - '0/0')::int8 FROM "+s.creation()).Scan(&start)
+	})
+	if err != nil {
+		return 0, fmt.Errorf("create %s: %w", s, err)
+	}
+	return start, nil
+}
+
+func (s Slot) creation() string {
+	var failover string
+	if s.Server.Version >= 17 {
+		failover = ", failover => true"
+	}
+	return fmt.Sprintf("pg_create_logical_replication_slot(%s, 'pgoutput'%s)", session.Literal(s.Name), failover)
+}
+
+// Remedy says how the user mends a slot of their own.
+func (s Slot) Remedy() string {
+	return "drop any slot of that name, then in this database, once the publication exists, run SELECT " + s.creation()
+}
+
+// Drop removes the pipeline's own slot, and reports whether there was one.
+func (s Slot) Drop(ctx context.Context) (bool, error) {
+	if !s.Owned {
+		return false, nil
+	}
+	state, err := s.released(ctx)
+	if err != nil || !state.Exists {
+		return false, err
+	}
+	if _, err := s.Pool.Exec(ctx, "SELECT pg_drop_replication_slot($1)", s.Name); err != nil {
+		return false, fmt.Errorf("drop %s: %w", s, err)
+	}
+	return true, nil
+}

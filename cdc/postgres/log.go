@@ -1,0 +1,166 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgconn"
+	"go.uber.org/zap"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/catalog"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/session"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/stream"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/track"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/upkeep"
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+// commandTimeout ends a short command on a dead link.
+const commandTimeout = time.Minute
+
+func (s *source) Start(ctx context.Context) (cdc.Position, error) {
+	conn, err := s.dialer.Replication(ctx)
+	if err != nil {
+		return cdc.Position{}, err
+	}
+	present, err := readHistory(ctx, conn)
+	_ = conn.Close(ctx)
+	if err != nil {
+		return cdc.Position{}, err
+	}
+	// A slot that is older than its publication stops for good at the first change between the two.
+	if err := s.publication.Ensure(ctx); err != nil {
+		return cdc.Position{}, err
+	}
+	s.keepGuard(ctx)
+	lsn, err := s.slot.Renew(ctx)
+	if err != nil {
+		return cdc.Position{}, err
+	}
+	return present.position(lsn), nil
+}
+
+// keepGuard makes the guard match the configuration. The pipeline can run without it.
+func (s *source) keepGuard(ctx context.Context) {
+	var err error
+	if s.wantsGuard {
+		err = s.guard.Install(ctx)
+	} else {
+		_, err = s.guard.Remove(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		s.logger.Warn("cannot apply source.key_guard", zap.Error(err))
+	}
+}
+
+func (s *source) Stream(ctx context.Context, from cdc.Resume, handler cdc.Handler) error {
+	return s.stream.Run(ctx, func(ctx context.Context) (stream.Session, error) {
+		ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+		defer cancel()
+		conn, err := s.dialer.Replication(ctx)
+		if err != nil {
+			return stream.Session{}, err
+		}
+		opened, err := s.openStream(ctx, conn, from, handler)
+		if err != nil {
+			_ = conn.Close(ctx)
+		}
+		return opened, err
+	})
+}
+
+func (s *source) openStream(ctx context.Context, conn *pgconn.PgConn, from cdc.Resume, handler cdc.Handler) (stream.Session, error) {
+	opened := stream.Session{Conn: conn, Handler: handler}
+	present, err := readHistory(ctx, conn)
+	if err != nil {
+		return opened, err
+	}
+	if present.system != s.server.System {
+		return opened, errors.New("the address leads to more than one server; point source.url at the primary alone")
+	}
+	if err := present.contains(ctx, conn, from.Position); err != nil {
+		return opened, err
+	}
+	if err := s.slot.Reaches(ctx, from.Position.Seq); err != nil {
+		return opened, err
+	}
+	w := &watched{reader: catalog.NewReader(s.watch, s.server, from.Selects), publication: s.publication}
+	w.publication.Pool = s.watch
+	if _, err := w.Read(ctx); err != nil {
+		return opened, err
+	}
+	s.keepGuard(ctx)
+	opened.Start, opened.Watched = present.position(from.Position.Seq), w
+	if opened.Tracker, err = track.New(handler, w.reader, s.server.System, from); err != nil {
+		return opened, err
+	}
+	err = pglogrepl.StartReplication(ctx, conn, session.Identifier(s.slot.Name), pglogrepl.LSN(from.Position.Seq),
+		pglogrepl.StartReplicationOptions{Mode: pglogrepl.LogicalReplication, PluginArgs: []string{
+			"proto_version '1'", "publication_names " + session.Literal(session.Identifier(s.server.Publication))}})
+	if err != nil {
+		return opened, fmt.Errorf("stream %s: %w", s.slot, err)
+	}
+	return opened, nil
+}
+
+// watched is the server as the stream's catalog watcher uses it.
+type watched struct {
+	reader      *catalog.Reader
+	publication upkeep.Publication
+}
+
+func (w *watched) Read(ctx context.Context) (catalog.Reading, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*commandTimeout)
+	defer cancel()
+	reading, err := w.reader.Read(ctx)
+	if err == nil && w.publication.Prune(ctx, reading.Strays) {
+		reading, err = w.reader.Read(ctx)
+	}
+	if err != nil {
+		return reading, err
+	}
+	return reading, w.publication.Verify(reading.Publication)
+}
+
+// Flush commits a transaction that touches no table. Without a record of its own the commit is flushed only by the
+// WAL writer, a moment later.
+func (w *watched) Flush(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	_, err := w.publication.Pool.Exec(ctx, "SELECT pg_logical_emit_message(true, 'tailwater', '')")
+	if session.Is(err, session.InsufficientPrivilege) {
+		_, err = w.publication.Pool.Exec(ctx, "SELECT pg_current_xact_id()")
+	}
+	if err != nil {
+		return fmt.Errorf("flush the log: %w", err)
+	}
+	return nil
+}
+
+func (s *source) Fence(ctx context.Context) error { return s.stream.Fence(ctx) }
+
+func (s *source) Acknowledge(at cdc.Position) { s.stream.Acknowledge(at.Seq) }
+
+// Follow needs no position: it waits for every open writer of the table, wherever its commit lies.
+func (s *source) Follow(ctx context.Context, table schema.Table, _ cdc.Position) error {
+	known, err := catalog.FromOrigin(table)
+	if err != nil {
+		return err
+	}
+	if err := s.publication.Follow(ctx, known); err != nil {
+		return fmt.Errorf("follow %s: %w", table.Name, err)
+	}
+	// The stream must learn that the table has joined, or it could not tell if it left again.
+	return s.stream.Observe(ctx)
+}
+
+func (s *source) Unfollow(ctx context.Context, name schema.Name) error {
+	if err := s.publication.Unfollow(ctx, name); err != nil {
+		return fmt.Errorf("take %s out of the publication: %w", name, err)
+	}
+	return nil
+}

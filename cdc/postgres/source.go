@@ -1,0 +1,151 @@
+// Package postgres reads a PostgreSQL database through logical replication.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"go.uber.org/zap"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/catalog"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/chunk"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/session"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/stream"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/upkeep"
+	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+// The stream has connections of its own, so that copies cannot starve it. The others are opened on demand.
+const (
+	streamConnections = 2
+	workConnections   = 32
+)
+
+type source struct {
+	chunk.Copier
+	dialer      session.Dialer
+	server      catalog.Server
+	logger      *zap.Logger
+	work        *pgxpool.Pool
+	watch       *pgxpool.Pool
+	publication upkeep.Publication
+	slot        upkeep.Slot
+	guard       upkeep.Guard
+	wantsGuard  bool
+	stream      *stream.Stream
+}
+
+var (
+	pipelineID = regexp.MustCompile(`^[0-9a-f]{16}$`)
+	slotName   = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
+)
+
+// Open connects to a database, and changes nothing in it.
+func Open(ctx context.Context, settings config.Source, options cdc.Options) (cdc.Source, error) {
+	if !pipelineID.MatchString(options.PipelineID) {
+		return nil, fmt.Errorf("pipeline id %q is not 16 lower-case hexadecimal digits", options.PipelineID)
+	}
+	if settings.Slot != "" && !slotName.MatchString(settings.Slot) {
+		return nil, fmt.Errorf("source.slot %q is not a slot's name; use up to 63 lower-case letters, digits and underscores", settings.Slot)
+	}
+	dialer, err := session.NewDialer(settings.URL, settings.Password)
+	if err != nil {
+		return nil, err
+	}
+	own := "tailwater_" + options.PipelineID
+	s := &source{dialer: dialer, logger: cmp.Or(options.Logger, zap.NewNop()), stream: stream.New(),
+		server:     catalog.Server{Publication: cmp.Or(settings.Publication, own), OwnsPublication: settings.Publication == ""},
+		wantsGuard: settings.KeyGuard && settings.Publication == ""}
+	if s.work, err = dialer.Pool(workConnections); err != nil {
+		return nil, err
+	}
+	if err = s.identify(ctx); err == nil {
+		s.watch, err = dialer.Pool(streamConnections)
+	}
+	if err != nil {
+		s.work.Close()
+		return nil, err
+	}
+	s.Copier = chunk.Copier{Pool: s.work, System: s.server.System}
+	s.publication = upkeep.Publication{Pool: s.work, Server: s.server, Logger: s.logger}
+	s.slot = upkeep.Slot{Pool: s.work, Server: s.server, Logger: s.logger, Name: cmp.Or(settings.Slot, own), Owned: settings.Slot == ""}
+	s.guard = upkeep.Guard{Pool: s.work, Name: own}
+	return s, nil
+}
+
+func (s *source) identify(ctx context.Context) error {
+	conn, err := s.work.Acquire(ctx)
+	if err != nil {
+		return s.dialer.Explain(err)
+	}
+	defer conn.Release()
+	s.server.Version = session.Version(conn.Conn().PgConn())
+	var system int64
+	err = conn.QueryRow(ctx, "SELECT system_identifier, current_user::text, current_database()::text FROM pg_control_system()").
+		Scan(&system, &s.server.User, &s.server.Database)
+	if session.Is(err, session.InsufficientPrivilege) {
+		return fmt.Errorf("identify the server: %w; run GRANT EXECUTE ON FUNCTION pg_control_system() for the role", err)
+	}
+	if err != nil {
+		return fmt.Errorf("identify the server: %w", err)
+	}
+	s.server.System = uint64(system)
+	return nil
+}
+
+func (s *source) Close() error {
+	s.watch.Close()
+	s.work.Close()
+	return nil
+}
+
+func (s *source) Tables(ctx context.Context, selects cdc.Selector) ([]schema.Table, error) {
+	reading, err := catalog.NewReader(s.work, s.server, selects).Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var shapes []schema.Table
+	for _, table := range reading.Sorted() {
+		shapes = append(shapes, table.Shape())
+	}
+	return shapes, nil
+}
+
+func (s *source) Retention(ctx context.Context, at cdc.Position) (cdc.Retention, error) {
+	state, err := s.slot.State(ctx)
+	if err != nil || state.Fault() != "" {
+		return cdc.Retention{}, err
+	}
+	retention := cdc.Retention{Holder: s.slot.String(), Retained: int64(state.End - min(state.End, cmp.Or(at.Seq, state.Confirmed))), Headroom: 1}
+	if state.Limit >= 0 && retention.Retained > 0 { // the limit counts from where decoding would restart
+		retention.Headroom = max(0, 1-float64(state.End-min(state.End, state.Restart))/float64(max(state.Limit, 1)))
+	}
+	return retention, nil
+}
+
+// Teardown starts with the slot and stops if that is in use, so that it takes nothing from a running pipeline.
+func (s *source) Teardown(ctx context.Context) ([]string, error) {
+	var removed []string
+	for _, object := range []struct {
+		name   string
+		remove func(context.Context) (bool, error)
+	}{
+		{s.slot.String(), s.slot.Drop},
+		{fmt.Sprintf("key guard (schema %q and its event triggers)", s.guard.Name), s.guard.Remove},
+		{fmt.Sprintf("publication %q", s.server.Publication), s.publication.Drop},
+	} {
+		existed, err := object.remove(ctx)
+		if err != nil {
+			return removed, err
+		}
+		if existed {
+			removed = append(removed, object.name)
+		}
+	}
+	return removed, nil
+}
