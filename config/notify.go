@@ -14,9 +14,12 @@ type Notify struct {
 	Webhook *Webhook `yaml:"webhook"`
 
 	// Name is unique, and keys the record of what the target has received. The default is "slack", then "slack-2".
-	Name     string   `yaml:"name"`
-	Kinds    []string `yaml:"kinds"`  // empty for every kind
-	Tables   []string `yaml:"tables"` // patterns; empty for every table
+	Name string `yaml:"name"`
+	// Kinds holds kinds of notice, and kinds of change, which select the change sets that have one. An empty filter
+	// lets everything pass.
+	Kinds    []string `yaml:"kinds" oneof:"change_set table_halted table_failed table_recovered backfill_finished substitution column_left_out lag log_retention log_gap verify_difference table_added table_dropped column_added column_dropped column_retyped column_renamed key_changed"`
+	Outcomes []string `yaml:"outcomes" oneof:"followed waiting halted halted_at_type_change failed"` // of change sets
+	Tables   []string `yaml:"tables"`                                                                // patterns
 	Language Language `yaml:"language" default:"en" oneof:"en ja"`
 }
 
@@ -39,11 +42,21 @@ type Slack struct {
 type Email struct {
 	SMTP     string   `yaml:"smtp" required:"true" secret:"url"`
 	Password string   `yaml:"password" secret:"true"` // wins over one in the URL
-	TLS      string   `yaml:"tls" default:"auto" oneof:"auto required none"`
+	TLS      MailTLS  `yaml:"tls" default:"auto" oneof:"auto required none"`
 	CAFile   string   `yaml:"ca_file" path:"true"`
 	From     string   `yaml:"from" required:"true"`
 	To       []string `yaml:"to" required:"true"`
 }
+
+// MailTLS says when an smtp:// connection uses STARTTLS.
+type MailTLS string
+
+// The STARTTLS settings.
+const (
+	MailTLSAuto     MailTLS = "auto" // when offered; a password never leaves the machine without it
+	MailTLSRequired MailTLS = "required"
+	MailTLSNone     MailTLS = "none"
+)
 
 // Webhook is an HTTP endpoint that takes notices as JSON.
 type Webhook struct {
@@ -110,7 +123,7 @@ func (e *Email) finish(s section) {
 		switch {
 		case u.Hostname() == "" || u.RawQuery != "":
 			s.fault("smtp", "must be smtp://[user:password@]host[:port] or smtps://..., without options")
-		case u.Scheme == "smtps" && e.TLS == "none":
+		case u.Scheme == "smtps" && e.TLS == MailTLSNone:
 			s.fault("tls", "cannot be none with smtps://; use smtp://")
 		case e.Password != "" && u.User.Username() == "":
 			s.fault("password", "needs a user name in the URL, as in smtp://user@host")

@@ -112,8 +112,8 @@ func parseInteger(v reflect.Value, word string) error {
 		return err
 	case v.CanInt() && !v.OverflowInt(number):
 		v.SetInt(number)
-	case v.CanUint() && !v.OverflowUint(uint64(number)): //nolint:gosec // a count is not negative
-		v.SetUint(uint64(number)) //nolint:gosec // as above
+	case v.CanUint() && !v.OverflowUint(uint64(number)):
+		v.SetUint(uint64(number))
 	default:
 		return errTooLarge
 	}

@@ -67,7 +67,7 @@ type Fault struct {
 
 // Read returns a file's bytes, stopping one byte past the limit so that Parse refuses it without reading it all.
 func Read(path string, limits Limits) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // the user names the file
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
