@@ -37,11 +37,14 @@ func findTool(env, program string) string {
 			return found[len(found)-1]
 		}
 	}
-	path, err := exec.LookPath(program)
-	if err != nil || !isWanted(env, path) {
-		return ""
+	// Distributions keep servers off an ordinary user's PATH.
+	versioned, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + program)
+	for _, candidate := range append([]string{program, "/usr/sbin/" + program}, versioned...) {
+		if path, err := exec.LookPath(candidate); err == nil && isWanted(env, path) {
+			return path
+		}
 	}
-	return path
+	return ""
 }
 
 // isWanted tells a tool from its namesakes: MariaDB installs a mysqld too, and most Pythons lack the modules.
