@@ -171,3 +171,12 @@ func parseTemporal(into array.Builder, text string) outcome {
 	}
 	return unfit
 }
+
+// KeyName joins a key's parts so that no two keys have the same name.
+func KeyName(key cdc.Key) string {
+	var name []byte
+	for _, part := range key {
+		name = append(append(strconv.AppendInt(name, int64(len(part)), 10), ':'), part...)
+	}
+	return string(name)
+}

@@ -48,7 +48,7 @@ func (t *Table) accept(c Change, how approval, place uint64, j *Journal) {
 			t.standStill(place)
 		}
 	case unlogged && t.Mirrored():
-		t.abandonAttempt()
+		t.AbandonAttempt()
 		if t.Live != nil {
 			t.Incomplete = with(t.Incomplete, id)
 		}

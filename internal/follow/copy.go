@@ -51,6 +51,7 @@ func (t *Table) MayCopy() bool {
 // StartAttempt begins a copy from the given Seq.
 func (t *Table) StartAttempt(id string, s Surroundings) {
 	t.Copy.Attempt, t.Copy.Again = &Attempt{ID: id, From: s.Place, Shape: t.Target(s)}, ""
+	t.Leftover = nil // opening a shadow discards the others
 	t.Published = t.Published || !t.Rules.Replace
 }
 
@@ -132,11 +133,12 @@ func (t *Table) Recopy(reason string, s Surroundings, j *Journal) {
 	}
 }
 
-// Refresh demands the next whole copy of a table that is replaced.
+// Refresh demands a whole copy, begun from now on, of a table that is replaced.
 func (t *Table) Refresh() {
-	if t.Followed() && t.Rules.Replace && t.Copy == nil {
+	if t.Copy == nil {
 		t.Copy = &Copy{Reason: "it is replaced whole", Asked: true, Routine: true}
 	}
+	t.AbandonAttempt()
 }
 
 // HoldCopy makes the demanded copy wait for a person.
@@ -198,7 +200,8 @@ func (t *Table) markIncomplete() {
 	}
 }
 
-func (t *Table) abandonAttempt() {
+// AbandonAttempt has the copy start afresh.
+func (t *Table) AbandonAttempt() {
 	if t.Copy != nil {
 		t.Copy.Attempt = nil
 	}
@@ -207,5 +210,17 @@ func (t *Table) abandonAttempt() {
 func (t *Table) standStill(place uint64) {
 	if t.Live != nil {
 		t.StaleAt = earliest(t.StaleAt, place)
+	}
+}
+
+// Gap says that a part of the log is gone for good, and that places start afresh.
+func (t *Table) Gap(halt bool, s Surroundings, j *Journal) {
+	if t.HaltedAt != nil {
+		t.HaltedAt = new(uint64)
+	}
+	t.Repairs = nil
+	t.Lost("a part of the log is gone", s, j)
+	if halt && t.Mirrored() {
+		t.HoldCopy("source.on_gap is halt", j)
 	}
 }

@@ -106,7 +106,7 @@ func (t *Table) CancelCopy(by string, j *Journal) error {
 	if t.Copy == nil || t.CopyWaits() || !t.Followed() {
 		return fmt.Errorf("%s has no backfill to cancel", t.Name)
 	}
-	t.abandonAttempt()
+	t.AbandonAttempt()
 	if t.copyIsOptional() && t.StaleAt == nil {
 		t.answerCopy(false)
 	} else {

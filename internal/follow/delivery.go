@@ -10,11 +10,16 @@ import (
 
 // Delivered records that the destination has taken a shape.
 func (t *Table) Delivered(shape sink.Shape, s Surroundings, j *Journal) {
-	t.Written = &shape
-	if refusal := t.Refusal; refusal != nil {
-		t.Refusal = nil
-		t.fill(refusal.Lacked, s)
+	if t.Refusal != nil && t.Refusal.RowsPassed {
+		var lacked []schema.ColumnID
+		for _, c := range shape.Columns {
+			if _, written := t.Written.Column(c.ID); !written && !c.Dropped {
+				lacked = append(lacked, c.ID)
+			}
+		}
+		t.fill(lacked, s)
 	}
+	t.Written, t.Refusal = &shape, nil
 	for _, c := range t.Open {
 		if c.Status == Failed {
 			c.Status, c.Note, c.Unannounced = Applied, "", true
@@ -36,21 +41,10 @@ func (t *Table) fill(columns []schema.ColumnID, s Surroundings) {
 	}
 }
 
-// Refused records that the destination would not take the accepted changes. If rows are to go on in the written
-// shape, the columns that it lacks will need filling.
-func (t *Table) Refused(reason string, rowsFollow bool, j *Journal) {
-	refusal := Refusal{Reason: reason}
-	if t.Refusal != nil {
-		refusal.Lacked = t.Refusal.Lacked
-	}
-	if rowsFollow {
-		for _, c := range t.Live.Columns {
-			if _, written := t.Written.Column(c.ID); !written {
-				refusal.Lacked = with(refusal.Lacked, c.ID)
-			}
-		}
-	}
-	t.Refusal = &refusal
+// Refused records that the destination would not take the accepted changes. Rows go on in the written shape, so the
+// columns that it lacks will need filling.
+func (t *Table) Refused(reason string, j *Journal) {
+	t.Refusal = &Refusal{Reason: reason, RowsPassed: t.Refusal != nil && t.Refusal.RowsPassed}
 	var failed []Change
 	for _, c := range t.Open {
 		if c.Status == Applied {

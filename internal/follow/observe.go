@@ -37,7 +37,7 @@ func (t *Table) Observe(seen cdc.Observation, former *Table, s Surroundings, j *
 // Drop takes the news that the table is gone.
 func (t *Table) Drop(statement string, s Surroundings, j *Journal) {
 	t.Gone, t.Repairs = true, nil
-	t.abandonAttempt()
+	t.AbandonAttempt()
 	t.reconcile(ChangeSet{Statement: statement, Before: t.Source.Columns, Proven: true}, s, j)
 	t.Plan(s, j)
 }
@@ -77,7 +77,7 @@ func (t *Table) NoteRows(s Surroundings, j *Journal) {
 	}
 	if t.keyMoved() {
 		t.standStill(s.Place)
-		t.abandonAttempt()
+		t.AbandonAttempt()
 		t.Discarding = true
 		t.Obstruct("rows now have another primary key than the accepted one", s, j)
 	}

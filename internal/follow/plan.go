@@ -22,7 +22,7 @@ func (t *Table) Plan(s Surroundings, j *Journal) {
 	}
 	if t.Mirrored() && t.keyTrouble() != "" { // its rows are dropped meanwhile
 		t.standStill(s.Place)
-		t.abandonAttempt()
+		t.AbandonAttempt()
 	}
 	if t.Followed() && !t.frozen() {
 		t.advance(s, j)
@@ -39,7 +39,7 @@ func (t *Table) advance(s Surroundings, j *Journal) {
 	t.moveAside()
 	target := t.Target(s)
 	if attempt := t.Attempt(); attempt != nil && !holds(attempt.Shape, target) {
-		t.abandonAttempt()
+		t.AbandonAttempt()
 	}
 	if t.Rules.Replace && t.Live != nil {
 		return

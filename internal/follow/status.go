@@ -128,3 +128,8 @@ func (t *Table) haltReason() string {
 	}
 	return t.keyTrouble()
 }
+
+// Waits reports whether a change of the table is pending.
+func (t *Table) Waits() bool {
+	return slices.ContainsFunc(t.Open, func(c Change) bool { return c.Status == Pending })
+}

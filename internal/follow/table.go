@@ -49,6 +49,7 @@ type Table struct {
 
 	Copy       *Copy             `json:"copy,omitempty"`
 	Swapping   *Attempt          `json:"swapping,omitempty"` // a swap that may or may not have been committed
+	Leftover   *Attempt          `json:"leftover,omitempty"` // an abandoned attempt whose shadow is still there
 	Copies     int               `json:"copies,omitempty"`
 	Incomplete []schema.ColumnID `json:"incomplete,omitempty"` // columns for which a backfill was declined
 	Repairs    []Repair          `json:"repairs,omitempty"`
@@ -58,14 +59,37 @@ type Table struct {
 
 // Refusal is a schema change that the destination would not take.
 type Refusal struct {
-	Reason string            `json:"reason"`
-	Lacked []schema.ColumnID `json:"lacked,omitempty"` // columns without which rows were written meanwhile
+	Reason     string `json:"reason"`
+	RowsPassed bool   `json:"rows_passed,omitempty"` // rows were written meanwhile, without the new columns
 }
 
 // Repair is rows that must be read again by key.
 type Repair struct {
-	ID   string    `json:"id"`
-	Keys []cdc.Key `json:"keys"`
+	ID    string    `json:"id"`
+	Place uint64    `json:"place"` // of the earliest cause
+	Keys  []cdc.Key `json:"keys"`
+}
+
+// RepairKeys counts the rows that wait for repair.
+func (t *Table) RepairKeys() (count int) {
+	for _, repair := range t.Repairs {
+		count += len(repair.Keys)
+	}
+	return count
+}
+
+// Repaired records that the first keys of a repair have been read again and written.
+func (t *Table) Repaired(id string, keys int) {
+	if i := slices.IndexFunc(t.Repairs, func(r Repair) bool { return r.ID == id }); i >= 0 {
+		if t.Repairs[i].Keys = t.Repairs[i].Keys[keys:]; len(t.Repairs[i].Keys) == 0 {
+			t.Repairs = slices.Delete(t.Repairs, i, i+1)
+		}
+	}
+}
+
+// SameSource reports whether two records have the same source shape.
+func SameSource(a, b *Table) bool {
+	return slices.Equal(a.Source.Columns, b.Source.Columns) && slices.Equal(a.Source.Origin, b.Source.Origin)
 }
 
 // Clone returns a record that can be changed without affecting t. Shapes and rules are replaced, never changed in
@@ -109,7 +133,7 @@ func (t *Table) Limit(head uint64) uint64 {
 
 // Forgettable reports whether nothing about the table is worth remembering.
 func (t *Table) Forgettable() bool {
-	return (t.Gone || t.Deselected) && t.Live == nil && t.Swapping == nil && !t.Admitted && !t.Published &&
+	return (t.Gone || t.Deselected) && t.Live == nil && t.Swapping == nil && t.Leftover == nil && !t.Admitted && !t.Published &&
 		len(t.Open) == 0 && len(t.Aliases) == 0
 }
 

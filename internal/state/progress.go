@@ -17,8 +17,7 @@ type Progress struct {
 	Epoch    int  `json:"epoch,omitempty"`
 	AfterGap bool `json:"after_gap,omitempty"` // the catalog has not been read whole since the last gap
 
-	Outline     []string `json:"outline,omitempty"`     // the configuration in force
-	Destination string   `json:"destination,omitempty"` // which destination the tables were written to
+	Outline []string `json:"outline,omitempty"` // the configuration in force
 	// Selection is what the configuration selected when the catalog was last read whole; nil before the first time.
 	Selection *config.Selection `json:"selection,omitempty"`
 
@@ -29,6 +28,7 @@ type Progress struct {
 type Cascade struct {
 	Links   []cdc.Link `json:"links"`
 	Parents []cdc.Key  `json:"parents"`
+	Place   uint64     `json:"place"` // of the first of them
 	// AfterCopy says that the child was being copied, and is searched once it has been swapped in.
 	AfterCopy bool `json:"after_copy,omitempty"`
 }
@@ -50,18 +50,19 @@ type Activity struct {
 	Table schema.Name `json:"table"`
 	// BehindSince is the source time up to which the destination is complete, if changes wait; otherwise the table
 	// stands at Health.ReadThrough.
-	BehindSince   time.Time                 `json:"behind_since,omitzero"`
-	Failure       string                    `json:"failure,omitempty"` // it is being retried
-	Failures      int64                     `json:"failures,omitempty"`
-	Rows          int64                     `json:"rows"` // in the destination; -1 if it does not say
-	RowsWritten   int64                     `json:"rows_written,omitempty"`
-	BytesBilled   int64                     `json:"bytes_billed,omitempty"`
-	SpoolBytes    int64                     `json:"spool_bytes,omitempty"`
-	Substitutions map[schema.ColumnID]int64 `json:"substitutions,omitempty"`
-	Notified      []schema.ColumnID         `json:"notified,omitempty"` // columns whose substitutions were notified
-	Copy          *CopyProgress             `json:"copy,omitempty"`
-	CopiedAt      time.Time                 `json:"copied_at,omitzero"`
-	Committed     uint64                    `json:"committed,omitempty"` // the Seq that the destination has reached, at least
+	BehindSince     time.Time                 `json:"behind_since,omitzero"`
+	Failure         string                    `json:"failure,omitempty"` // it is being retried
+	Failures        int64                     `json:"failures,omitempty"`
+	FailureNotified bool                      `json:"failure_notified,omitempty"`
+	Rows            int64                     `json:"rows"` // in the destination; -1 if it does not say
+	RowsWritten     int64                     `json:"rows_written,omitempty"`
+	BytesBilled     int64                     `json:"bytes_billed,omitempty"`
+	SpoolBytes      int64                     `json:"spool_bytes,omitempty"`
+	Substitutions   map[schema.ColumnID]int64 `json:"substitutions,omitempty"`
+	Notified        []schema.ColumnID         `json:"notified,omitempty"` // columns whose substitutions were notified
+	Copy            *CopyProgress             `json:"copy,omitempty"`
+	CopiedAt        time.Time                 `json:"copied_at,omitzero"`
+	Committed       uint64                    `json:"committed,omitempty"` // the Seq that the destination has reached, at least
 }
 
 // CopyProgress is how far a copy has come.

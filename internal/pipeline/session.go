@@ -1,0 +1,254 @@
+// Package pipeline joins a source, the tables' records and spools, and a sink.
+//
+// A session is one connection to the source. Whatever ends it, the next one starts from the state alone, exactly as
+// after a crash, so there is one way to recover and every restart exercises it.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailwater-cdc/tailwater/backfill"
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/internal/convert"
+	"github.com/tailwater-cdc/tailwater/internal/follow"
+	"github.com/tailwater-cdc/tailwater/internal/state"
+	"github.com/tailwater-cdc/tailwater/sink"
+)
+
+const (
+	maxWriters = 4 // open commits at the destination
+	maxCopies  = 8 // tables being copied; backfill.workers bounds their chunks
+
+	transactionGrace = 5 * time.Second  // for the open source transaction to end, at a stop
+	flushGrace       = 20 * time.Second // for the last flush
+)
+
+type session struct {
+	*registry
+	source cdc.Source
+	sink   sink.Sink
+	pool   *backfill.Pool
+	once   bool // it ends when no request is left
+	// fail ends the session. Background work calls it when the state cannot be written.
+	fail     context.CancelCauseFunc
+	working  context.Context // ends when the session begins to stop
+	flushing context.Context // ends when the last flush has had its time
+
+	jobs     sync.WaitGroup
+	writers  chan struct{}
+	wake     chan struct{}
+	stopping atomic.Bool
+	// resolving is held while cascades are traced. It is taken before mu.
+	resolving sync.Mutex
+
+	// Guarded by mu:
+	reading
+	start       cdc.Position
+	broken      bool // a transaction was left half-read, so no spool may be made durable
+	unfit       error
+	copies      int
+	maintaining bool
+	changed     chan struct{} // closed and replaced whenever a job ends
+	syncs       int
+	urgentTo    uint64
+	serving     int // requests in progress
+	lastRequest int64
+	fencedAt    time.Time // when the last finished fence began
+	cascades    cascadeClock
+	checkpoints checkpoints
+	health      healthReport
+	locations   map[sink.Location]*table
+}
+
+func newSession(r *registry, source cdc.Source, destination sink.Sink, once bool) *session {
+	limits := r.cfg.Backfill
+	return &session{registry: r, source: source, sink: destination, once: once,
+		pool:    backfill.NewPool(limits.Workers, limits.ChunkRows, limits.MaxRowsPerSecond),
+		writers: make(chan struct{}, maxWriters), wake: make(chan struct{}, 1), changed: make(chan struct{}),
+		locations: map[sink.Location]*table{}}
+}
+
+// errServed ends a session that was started only for its requests.
+var errServed = errors.New("every request is answered")
+
+// run follows the source until ctx ends or something fails, and then flushes. It calls ready once requests are
+// taken. It returns nil if it ended as asked.
+func (s *session) run(ctx context.Context, ready func()) error {
+	// The log is read, and flushes go on, until the stop has run its course.
+	streamCtx, endStream := context.WithCancel(context.WithoutCancel(ctx))
+	defer endStream()
+	flushCtx, endFlushes := context.WithCancel(context.WithoutCancel(ctx))
+	defer endFlushes()
+	workCtx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	s.working, s.flushing, s.fail = workCtx, flushCtx, fail
+
+	var reader sync.WaitGroup
+	from := s.resume()
+	reader.Go(func() {
+		err := s.source.Stream(streamCtx, from, &handler{session: s, ctx: streamCtx})
+		fail(err)
+		s.abandonTransaction()
+	})
+	s.jobs.Go(func() { s.settleIn(workCtx, ready) })
+	s.jobs.Go(func() { s.watchSource(workCtx) })
+	s.control(workCtx, flushCtx)
+	cause := context.Cause(workCtx)
+
+	s.stopping.Store(true)
+	patience := time.AfterFunc(transactionGrace, endStream)
+	s.mu.Lock()
+	patience.Stop()
+	s.mu.Unlock()
+	deadline := time.AfterFunc(flushGrace, endFlushes)
+	defer deadline.Stop()
+	s.jobs.Wait()
+	var err error
+	if !errors.Is(cause, errState) {
+		err = s.finish(flushCtx)
+	}
+	endStream()
+	reader.Wait()
+	if errors.Is(cause, errServed) || ctx.Err() != nil && errors.Is(cause, context.Cause(ctx)) {
+		return err
+	}
+	return cause
+}
+
+// finish writes what waits, and moves the checkpoint as far as it can go.
+func (s *session) finish(ctx context.Context) error {
+	s.mu.Lock()
+	for _, t := range s.tables {
+		if !t.record.Paused && t.flush.failures == 0 && t.holds(s.head.Seq) {
+			s.launch(ctx, t, &t.flush, s.flush)
+		}
+	}
+	s.mu.Unlock()
+	s.jobs.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.report(time.Now(), true)
+	s.update.Health.Running = false
+	return s.checkpoint(ctx, time.Now(), true)
+}
+
+// resume says where the log is to be read from.
+func (s *session) resume() cdc.Resume {
+	s.start = s.head
+	from := cdc.Resume{Position: s.head, Selects: s.cfg.Selection().Selects, AfterGap: s.progress.AfterGap}
+	for _, t := range s.sorted() {
+		if !t.record.Gone && !t.record.Deselected {
+			from.Tables = append(from.Tables, cdc.Known{Shape: t.record.Source, Through: s.place(t)})
+		} else {
+			t.returnsAt = s.place(t)
+		}
+	}
+	return from
+}
+
+// settleIn reads the catalog whole, after which a table that appears is no longer there by the configuration's will.
+func (s *session) settleIn(ctx context.Context, ready func()) {
+	s.mu.Lock()
+	first := s.progress.Selection == nil
+	s.mu.Unlock()
+	if !first {
+		ready()
+	}
+	if err := s.fence(ctx); err != nil {
+		s.fail(err)
+		return
+	}
+	if first {
+		ready()
+	}
+}
+
+// fence waits until the log has been read up to now.
+func (s *session) fence(ctx context.Context) error {
+	began := time.Now()
+	if err := s.source.Fence(ctx); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.noteTime(began)
+	first := s.fencedAt.IsZero()
+	if began.After(s.fencedAt) {
+		s.fencedAt = began
+	}
+	s.nudge()
+	selection := s.cfg.Selection()
+	if first && (s.progress.AfterGap || !sameSelection(s.progress.Selection, selection)) {
+		s.progress.Selection, s.progress.AfterGap, s.progressMoved = &selection, false, true
+		return s.save(ctx)
+	}
+	return nil
+}
+
+// errState marks a failure to write the state or the spool, which leaves the session unfit to go on.
+var errState = errors.New("the pipeline cannot record its progress")
+
+// save stores the open step, or ends the session.
+func (s *session) save(ctx context.Context) error {
+	if s.unfit != nil {
+		s.discard()
+		return s.unfit
+	}
+	if err := s.registry.save(ctx); err != nil {
+		s.discard()
+		s.unfit = errors.Join(errState, err)
+		s.fail(s.unfit)
+		return s.unfit
+	}
+	return nil
+}
+
+// change runs one step on one table, from outside the lock.
+func (s *session) change(ctx context.Context, t *table, step func(*follow.Table, follow.Surroundings, *follow.Journal)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	step(s.edit(t), s.surroundings(t, s.place(t)), &s.journal)
+	return s.save(ctx)
+}
+
+func (s *session) surroundings(t *table, place uint64) follow.Surroundings {
+	around := follow.Surroundings{Place: place, Settings: s.cfg.Table, HashKeyID: convert.KeyID(s.cfg.HashKey), CanAlter: s.sink.CanAlter}
+	switch earlier := s.progress.Selection; {
+	case earlier == nil && t.settings.Schema.Initial == config.InitialReview:
+		around.Admission = follow.Reviewed
+	case earlier == nil || !earlier.Selects(t.name):
+		around.Admission = follow.Granted
+	}
+	return around
+}
+
+// nudge has the control loop look at the tables again.
+func (s *session) nudge() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// writer takes one of the slots for open commits.
+func (s *session) writer(ctx context.Context) (release func(), err error) {
+	select {
+	case s.writers <- struct{}{}:
+		return func() { <-s.writers }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (s *session) logFor(t *table) *zap.Logger { return s.log.With(zap.Stringer("table", t.name)) }
+
+func (s *session) answer(request state.Request, refusal, failure error) {
+	s.update.Answers = append(s.update.Answers, answerTo(request, refusal, failure))
+}

@@ -1,0 +1,90 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tailwater-cdc/tailwater/internal/follow"
+	"github.com/tailwater-cdc/tailwater/internal/state"
+)
+
+// sync returns once every table has everything that was committed before the call, or cannot get it.
+func (s *session) sync(ctx context.Context) error {
+	if err := s.fence(ctx); err != nil {
+		s.fail(err)
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	goal := s.head.Seq
+	s.syncs, s.urgentTo = s.syncs+1, max(s.urgentTo, goal)
+	defer func() { s.syncs-- }()
+	failuresBefore := map[*table]int64{}
+	for _, t := range s.tables {
+		t.retryNow()
+		failuresBefore[t] = t.activity.Failures
+		if t.record.Rules.Replace && t.record.Followed() {
+			s.edit(t).Refresh()
+		}
+	}
+	if len(s.staged) > 0 {
+		if err := s.save(ctx); err != nil {
+			return err
+		}
+	}
+	s.nudge()
+	var traceErr error
+	for traceFailures := 0; ctx.Err() == nil; {
+		untraced := traceFailures < failedAfter && slices.ContainsFunc(s.progress.Cascades, func(c state.Cascade) bool {
+			return c.Place < goal && s.traceable(c)
+		})
+		if !untraced && s.settled(goal, failuresBefore) {
+			return traceErr
+		}
+		changed := s.changed
+		s.mu.Unlock()
+		if !untraced {
+			select {
+			case <-changed:
+			case <-time.After(tick):
+			case <-ctx.Done():
+			}
+		} else if traceErr = s.traceCascades(ctx); traceErr != nil {
+			traceFailures++
+			sleep(ctx, firstRetry)
+		}
+		s.mu.Lock()
+	}
+	return ctx.Err()
+}
+
+func (s *session) settled(goal uint64, failuresBefore map[*table]int64) bool {
+	now := time.Now()
+	for _, t := range s.tables {
+		r := t.record
+		if t.failure() != "" && t.activity.Failures > failuresBefore[t] {
+			continue
+		}
+		if r.Swapping != nil || r.MayCopy() || t.needsCleaning() && t.copy.failures == 0 || !t.opened && r.Followed() && r.Live != nil {
+			return false
+		}
+		if r.Paused || r.Live == nil {
+			continue
+		}
+		reshapes := r.Refusal == nil && t.reshape || r.Refusal != nil && r.Copy == nil && now.After(t.retryShapeAt)
+		repairs := t.mayRepair() && slices.ContainsFunc(r.Repairs, func(repair follow.Repair) bool { return repair.Place < goal })
+		if reshapes || repairs || t.holds(goal) {
+			return false
+		}
+	}
+	return true
+}
+
+// settleState saves the open step with fresh figures, so that `status` agrees with the answer that it carries.
+func (s *session) settleState(ctx context.Context) {
+	now := time.Now()
+	s.report(now, true)
+	s.checkpoints.takenAt = time.Time{}
+	_ = s.checkpoint(ctx, now, false) // a failure ends the session
+}
