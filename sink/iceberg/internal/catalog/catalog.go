@@ -1,0 +1,78 @@
+// Package catalog finds and atomically replaces a table's metadata.
+//
+// iceberg-go's catalogs are not used, because they cannot create a table together with its first rows on a REST
+// service, do not sync local files, and do not tell a refused commit from one whose outcome is unknown.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
+)
+
+const requestTimeout = time.Minute
+
+// Name names a table in a catalog.
+type Name struct {
+	Namespace []string
+	Table     string
+}
+
+func (n Name) namespace() string { return strings.Join(n.Namespace, ".") }
+
+func (n Name) String() string { return n.namespace() + "." + n.Table }
+
+// Head is a table's current metadata.
+type Head struct {
+	table.Metadata
+	Path string
+}
+
+// Errors of a commit that the catalog did not apply. After any other, the outcome is unknown.
+var (
+	ErrConflict = errors.New("another writer changed the table")
+	ErrDenied   = errors.New("the catalog refused the request")
+)
+
+// ErrNotIceberg means that something other than an Iceberg table has the name.
+var ErrNotIceberg = errors.New("it is not an Iceberg table")
+
+// Catalog is safe for concurrent use.
+type Catalog interface {
+	// Load returns nil if there is no such table. It may return the known head, which may be nil, if that is current.
+	Load(ctx context.Context, name Name, known *Head) (*Head, error)
+	// Place says where the files of a table that does not exist yet may go. An empty proposal lets the catalog choose.
+	Place(ctx context.Context, name Name, proposal string) (location string, err error)
+	// Store returns a store for a table that has been loaded or placed.
+	Store(name Name, location string) *store.Store
+	// Commit applies updates unless the table's rows or layout have changed since the base.
+	Commit(ctx context.Context, name Name, base *Head, updates []table.Update) (*Head, error)
+	// Create makes a table, and its namespace, from updates that give it everything but an identity and a location.
+	Create(ctx context.Context, name Name, location string, updates []table.Update) (*Head, error)
+	// Check proves that tables can be committed, perhaps by one under this name and proposal. It leaves nothing behind.
+	Check(ctx context.Context, name Name, proposal string) []cdc.Finding
+	Close() error
+}
+
+// Open returns the configured catalog. It does no I/O.
+func Open(settings config.Iceberg, scratch string, readOnly bool) (Catalog, error) {
+	if settings.Catalog.Type == config.CatalogREST {
+		return newREST(settings, scratch), nil
+	}
+	files := store.New(scratch, store.Fixed(fileProperties(settings)))
+	switch settings.Catalog.Type {
+	case config.CatalogPostgres:
+		register, err := newPostgres(settings.Catalog)
+		return &pointerCatalog{register, files}, err
+	case config.CatalogGlue:
+		return &pointerCatalog{&glueRegister{settings: settings}, files}, nil
+	}
+	return &pointerCatalog{newSQLite(settings, readOnly), files}, nil
+}

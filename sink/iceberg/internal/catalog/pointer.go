@@ -1,0 +1,150 @@
+package catalog
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
+)
+
+// register keeps the path of each table's metadata file.
+type register interface {
+	// get returns "" if there is no such table.
+	get(ctx context.Context, name Name) (string, error)
+	// swap fails with ErrConflict unless the path is the previous one, which is "" for a new table.
+	swap(ctx context.Context, name Name, previous string, next *Head) error
+	// check may prove itself with a table, by calling probe.
+	check(ctx context.Context, probe func(dropper) []cdc.Finding) []cdc.Finding
+	close() error
+}
+
+// pointerCatalog writes metadata files itself, and has a register point at them.
+type pointerCatalog struct {
+	register register
+	store    *store.Store
+}
+
+func (c *pointerCatalog) Load(ctx context.Context, name Name, known *Head) (*Head, error) {
+	at, err := c.register.get(ctx, name)
+	if err != nil || at == "" {
+		return nil, err
+	}
+	if known != nil && known.Path == at {
+		return known, nil
+	}
+	content, err := c.store.Read(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	if zipped, notZipped := gzip.NewReader(bytes.NewReader(content)); notZipped == nil {
+		if content, err = io.ReadAll(zipped); err != nil {
+			return nil, fmt.Errorf("read %s: %w", at, err)
+		}
+	}
+	meta, err := table.ParseMetadataBytes(content)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", at, err)
+	}
+	return &Head{meta, at}, nil
+}
+
+func (c *pointerCatalog) Place(_ context.Context, _ Name, proposal string) (string, error) {
+	return proposal, nil
+}
+
+func (c *pointerCatalog) Store(Name, string) *store.Store { return c.store }
+
+func creation(id uuid.UUID, location string, updates []table.Update) []table.Update {
+	return slices.Concat([]table.Update{table.NewAssignUUIDUpdate(id), table.NewUpgradeFormatVersionUpdate(2),
+		table.NewSetLocationUpdate(location)}, updates)
+}
+
+func (c *pointerCatalog) Create(ctx context.Context, name Name, location string, updates []table.Update) (*Head, error) {
+	builder, err := table.NewMetadataBuilder(2)
+	if err != nil {
+		return nil, err
+	}
+	for _, update := range creation(uuid.New(), location, updates) {
+		if err := update.Apply(builder); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrDenied, err)
+		}
+	}
+	meta, err := builder.Build()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDenied, err)
+	}
+	return c.replace(ctx, name, "", meta)
+}
+
+func (c *pointerCatalog) Commit(ctx context.Context, name Name, base *Head, updates []table.Update) (*Head, error) {
+	meta, err := table.UpdateTableMetadata(base.Metadata, updates, base.Path)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDenied, err)
+	}
+	head, err := c.replace(ctx, name, base.Path, meta)
+	if err == nil && meta.Properties().GetBool(table.MetadataDeleteAfterCommitEnabledKey, false) {
+		_ = c.store.Remove(ctx, unlisted(base, meta)...) // orphan removal makes up for a failure
+	}
+	return head, err
+}
+
+// unlisted names the metadata files that have left the table's log.
+func unlisted(before, after table.Metadata) []string {
+	listed := slices.Collect(after.PreviousFiles())
+	var paths []string
+	for entry := range before.PreviousFiles() {
+		if !slices.Contains(listed, entry) {
+			paths = append(paths, entry.MetadataFile)
+		}
+	}
+	return paths
+}
+
+func (c *pointerCatalog) replace(ctx context.Context, name Name, previous string, meta table.Metadata) (*Head, error) {
+	version := 0
+	digits, _, _ := strings.Cut(path.Base(previous), "-")
+	if last, err := strconv.Atoi(digits); err == nil {
+		version = last + 1
+	}
+	head := &Head{meta, fmt.Sprintf("%s/metadata/%05d-%s.metadata.json", strings.TrimRight(meta.Location(), "/"), version, uuid.New())}
+	content, err := json.Marshal(meta)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.store.Write(ctx, head.Path, content); err != nil {
+		return nil, err
+	}
+	err = c.register.swap(ctx, name, previous, head)
+	if err == nil {
+		return head, nil
+	}
+	if errors.Is(err, ErrConflict) || errors.Is(err, ErrDenied) {
+		_ = c.store.Remove(ctx, head.Path) // engines that list the folder would take it for the newest
+	}
+	return nil, err
+}
+
+func (c *pointerCatalog) Check(ctx context.Context, name Name, proposal string) []cdc.Finding {
+	findings := checkStore(ctx, c.store, path.Base(proposal), strings.TrimSuffix(proposal, "/"+path.Base(proposal)))
+	return append(findings, c.register.check(ctx, func(d dropper) []cdc.Finding {
+		if len(findings) > 0 {
+			return nil
+		}
+		return probeTable(ctx, c, d, name, proposal)
+	})...)
+}
+
+func (c *pointerCatalog) Close() error { return c.register.close() }

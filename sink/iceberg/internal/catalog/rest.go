@@ -1,0 +1,262 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
+)
+
+type restCatalog struct {
+	*restClient
+	scratch string
+	shared  *store.Store
+	vends   atomic.Bool // the service gives each table its own file properties
+}
+
+func newREST(settings config.Iceberg, scratch string) *restCatalog {
+	c := &restCatalog{restClient: newRESTClient(settings), scratch: scratch}
+	c.shared = store.New(scratch, func(ctx context.Context) (map[string]string, time.Time, error) {
+		properties, err := c.configuration(ctx)
+		return properties, time.Time{}, err
+	})
+	return c
+}
+
+type tableReply struct {
+	Path        string            `json:"metadata-location"`
+	Metadata    json.RawMessage   `json:"metadata"`
+	Config      map[string]string `json:"config"`
+	Credentials []struct {
+		Prefix string            `json:"prefix"`
+		Config map[string]string `json:"config"`
+	} `json:"storage-credentials"`
+}
+
+func (r *tableReply) head() (*Head, error) {
+	meta, err := table.ParseMetadataBytes(r.Metadata)
+	if err != nil {
+		return nil, fmt.Errorf("read the catalog's answer: %w", err)
+	}
+	return &Head{meta, r.Path}, nil
+}
+
+// fileProperties are those vended for a location.
+func (r *tableReply) fileProperties(location string) map[string]string {
+	properties := map[string]string{}
+	maps.Copy(properties, r.Config)
+	longest := -1
+	for _, credential := range r.Credentials {
+		if strings.HasPrefix(location+"/", credential.Prefix) && len(credential.Prefix) > longest {
+			longest = len(credential.Prefix)
+			maps.Copy(properties, credential.Config)
+		}
+	}
+	maps.DeleteFunc(properties, func(name, _ string) bool {
+		return !strings.HasPrefix(name, "s3.") && !strings.HasPrefix(name, "gcs.") && name != "client.region"
+	})
+	return properties
+}
+
+// escape also hides the characters that some servers would read as a space or as a step in the path.
+func escape(part string) string {
+	if strings.Trim(part, ".") == "" {
+		return strings.Repeat("%2E", len(part))
+	}
+	return strings.ReplaceAll(url.QueryEscape(part), "+", "%20")
+}
+
+func namespacePath(name Name) string { return "/" + escape(strings.Join(name.Namespace, "\x1f")) }
+
+func tablePath(name Name) string { return namespacePath(name) + "/tables/" + escape(name.Table) }
+
+func (c *restCatalog) table(ctx context.Context, method, path string, body []byte) (*tableReply, error) {
+	var reply tableReply
+	if err := c.call(ctx, method, path, body, &reply); err != nil {
+		return nil, err
+	}
+	if len(reply.Credentials) > 0 || len(reply.fileProperties("")) > 0 {
+		c.vends.Store(true)
+	}
+	return &reply, nil
+}
+
+func (c *restCatalog) Load(ctx context.Context, name Name, known *Head) (*Head, error) {
+	reply, err := c.table(ctx, http.MethodGet, tablePath(name), nil)
+	switch {
+	case errors.Is(err, errNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case known != nil && reply.Path != "" && known.Path == reply.Path:
+		return known, nil
+	}
+	return reply.head()
+}
+
+// stage announces a table, which stays invisible until a commit creates it.
+func (c *restCatalog) stage(ctx context.Context, name Name, location string) (*tableReply, error) {
+	body, err := json.Marshal(struct {
+		Name     string          `json:"name"`
+		Location string          `json:"location,omitempty"`
+		Schema   *iceberg.Schema `json:"schema"`
+		Stage    bool            `json:"stage-create"`
+	}{name.Table, location, placeholderSchema(), true})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.createNamespace(ctx, name.Namespace); err != nil {
+		return nil, err
+	}
+	return c.table(ctx, http.MethodPost, namespacePath(name)+"/tables", body)
+}
+
+func (c *restCatalog) createNamespace(ctx context.Context, namespace []string) error {
+	if exists, err := c.hasNamespace(ctx, Name{Namespace: namespace}); exists || errors.Is(err, ErrDenied) {
+		return nil // a role may be allowed a namespace's tables without the namespace itself
+	} else if err != nil {
+		return err
+	}
+	if len(namespace) > 1 {
+		if err := c.createNamespace(ctx, namespace[:len(namespace)-1]); err != nil {
+			return err
+		}
+	}
+	body, err := json.Marshal(struct {
+		Namespace []string `json:"namespace"`
+	}{namespace})
+	if err == nil {
+		err = c.call(ctx, http.MethodPost, "", body, nil)
+	}
+	if errors.Is(err, ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+func (c *restCatalog) Place(ctx context.Context, name Name, proposal string) (string, error) {
+	reply, err := c.stage(ctx, name, proposal)
+	if err != nil {
+		return "", err
+	}
+	staged, err := reply.head()
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimRight(staged.Location(), "/"), nil
+}
+
+func (c *restCatalog) Store(name Name, location string) *store.Store {
+	if !c.vends.Load() {
+		return c.shared
+	}
+	return store.New(c.scratch, func(ctx context.Context) (map[string]string, time.Time, error) {
+		reply, err := c.table(ctx, http.MethodGet, tablePath(name), nil)
+		if errors.Is(err, errNotFound) {
+			reply, err = c.stage(ctx, name, location)
+		}
+		if err != nil {
+			return nil, time.Time{}, fmt.Errorf("get credentials from the catalog: %w", err)
+		}
+		service, err := c.configuration(ctx)
+		properties := map[string]string{}
+		maps.Copy(properties, service)
+		maps.Copy(properties, reply.fileProperties(location))
+		maps.Copy(properties, fileProperties(c.settings))
+		return properties, renewal(properties), err
+	})
+}
+
+// renewal is when half of the credentials' life has passed.
+func renewal(properties map[string]string) time.Time {
+	life := 10 * time.Minute
+	stated := cmp.Or(properties["s3.session-token-expires-at-ms"], properties["gcs.oauth2.token-expires-at"])
+	if ms, err := strconv.ParseInt(stated, 10, 64); err == nil {
+		life = time.Until(time.UnixMilli(ms))
+	}
+	return time.Now().Add(life / 2)
+}
+
+func (c *restCatalog) Create(ctx context.Context, name Name, location string, updates []table.Update) (*Head, error) {
+	reply, err := c.stage(ctx, name, location)
+	if err != nil {
+		return nil, err
+	}
+	staged, err := reply.head()
+	if err != nil {
+		return nil, err
+	}
+	return c.commit(ctx, name, []table.Requirement{table.AssertCreate()}, creation(staged.TableUUID(), location, updates))
+}
+
+func (c *restCatalog) Commit(ctx context.Context, name Name, base *Head, updates []table.Update) (*Head, error) {
+	var current *int64
+	if snapshot := base.CurrentSnapshot(); snapshot != nil {
+		current = &snapshot.SnapshotID
+	}
+	return c.commit(ctx, name, []table.Requirement{table.AssertTableUUID(base.TableUUID()),
+		table.AssertRefSnapshotID(table.MainBranch, current), table.AssertCurrentSchemaID(base.CurrentSchema().ID),
+		table.AssertLastAssignedFieldID(base.LastColumnID()), table.AssertDefaultSpecID(base.DefaultPartitionSpec())}, updates)
+}
+
+func (c *restCatalog) commit(ctx context.Context, name Name, requirements []table.Requirement, updates []table.Update) (*Head, error) {
+	body, err := json.Marshal(struct {
+		Requirements []table.Requirement `json:"requirements"`
+		Updates      []table.Update      `json:"updates"`
+	}{requirements, updates})
+	if err != nil {
+		return nil, err
+	}
+	reply, err := c.table(ctx, http.MethodPost, tablePath(name), body)
+	if errors.Is(err, errNotFound) {
+		err = fmt.Errorf("%w: %w", ErrConflict, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return reply.head()
+}
+
+func (c *restCatalog) Check(ctx context.Context, name Name, proposal string) []cdc.Finding {
+	return probeTable(ctx, c, c, name, proposal)
+}
+
+func (c *restCatalog) hasNamespace(ctx context.Context, name Name) (bool, error) {
+	err := c.call(ctx, http.MethodGet, namespacePath(name), nil, nil)
+	if errors.Is(err, errNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (c *restCatalog) dropTable(ctx context.Context, name Name) error {
+	err := c.call(ctx, http.MethodDelete, tablePath(name)+"?purgeRequested=true", nil, nil)
+	if errors.Is(err, ErrDenied) { // some services insist on a purge, and others forbid it
+		err = c.call(ctx, http.MethodDelete, tablePath(name), nil, nil)
+	}
+	return err
+}
+
+func (c *restCatalog) dropNamespace(ctx context.Context, name Name) error {
+	return c.call(ctx, http.MethodDelete, namespacePath(name), nil, nil)
+}
+
+func (c *restCatalog) Close() error {
+	c.http.CloseIdleConnections()
+	return nil
+}

@@ -1,0 +1,163 @@
+package datafile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/manifest"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/rows"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
+)
+
+const (
+	batchRows   = 8192
+	batchBytes  = 2 << 20
+	streamAbove = 16 << 20 // a larger row group is read a buffer at a time
+)
+
+// Visit receives consecutive rows, of which the first has that position in its file.
+type Visit func(first uint32, piece rows.Piece) error
+
+// Read visits these fields of the wanted rows of a file, and of their neighbours. It reads only the row groups and
+// columns that it needs. A field that the file lacks is nil.
+func Read(ctx context.Context, opener store.Opener, from *manifest.File, fields []layout.Field, wanted *roaring.Bitmap, visit Visit) error {
+	if wanted.IsEmpty() {
+		return nil
+	}
+	source, err := opener.Open(ctx, from.Path, from.Size)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	r := reader{path: from.Path, fields: fields, wanted: wanted, visit: visit, properties: parquet.NewReaderProperties(memory.DefaultAllocator)}
+	if err := r.open(io.NewSectionReader(source, 0, from.Size)); err != nil {
+		return r.failed(err)
+	}
+	var first int64
+	for group := range r.file.NumRowGroups() {
+		length := r.file.MetaData().RowGroups[group].NumRows
+		if wanted.IntersectsWithInterval(uint64(first), uint64(first+length)) {
+			if err := r.readGroup(ctx, group, first, first+length); err != nil {
+				return err
+			}
+		}
+		first += length
+	}
+	return nil
+}
+
+// ReadExactly visits these fields of the wanted rows alone, in the file's order.
+func ReadExactly(ctx context.Context, opener store.Opener, from *manifest.File, fields []layout.Field, wanted *roaring.Bitmap, visit func(rows.Piece) error) error {
+	positions := wanted.Iterator()
+	var picks []rows.Pick
+	return Read(ctx, opener, from, fields, wanted, func(first uint32, piece rows.Piece) error {
+		picks = picks[:0]
+		for positions.HasNext() && positions.PeekNext() < first+uint32(piece.Len) {
+			picks = append(picks, rows.Pick{Row: int32(positions.Next() - first)})
+		}
+		if len(picks) < piece.Len {
+			piece = rows.Take([]rows.Piece{piece}, picks)
+		}
+		return visit(piece)
+	})
+}
+
+type reader struct {
+	path       string
+	fields     []layout.Field
+	wanted     *roaring.Bitmap
+	visit      Visit
+	properties *parquet.ReaderProperties
+
+	file    *file.Reader
+	arrow   *pqarrow.FileReader
+	leaves  []int // the file's columns to read
+	targets []int // for each of those, its index in fields
+}
+
+func (r *reader) failed(err error) error { return fmt.Errorf("read %s: %w", r.path, err) }
+
+func (r *reader) open(source parquet.ReaderAtSeeker) (err error) {
+	r.properties.BufferSize = 1 << 20
+	r.properties.MaxCompressedPageSize, r.properties.MaxUncompressedPageSize = 1<<31-1, 1<<31-1 // a page holds whole values
+	if r.file, err = file.NewParquetReader(source, file.WithReadProps(r.properties)); err != nil {
+		return err
+	}
+	stored := r.file.MetaData().Schema
+	byID := make(map[int]int, stored.NumColumns())
+	for leaf := range stored.NumColumns() {
+		id := int(stored.ColumnRoot(leaf).FieldID())
+		if id < 0 {
+			return errors.New("the file has no field ids, so it was added by another tool; backfill the table")
+		}
+		byID[id] = leaf
+	}
+	for i, field := range r.fields {
+		if leaf, ok := byID[field.ID]; ok {
+			r.leaves, r.targets = append(r.leaves, leaf), append(r.targets, i)
+		}
+	}
+	r.arrow, err = pqarrow.NewFileReader(r.file, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+	return err
+}
+
+func (r *reader) readGroup(ctx context.Context, group int, first, end int64) error {
+	size := int64(1)
+	for _, leaf := range r.leaves {
+		size += r.file.MetaData().RowGroups[group].Columns[leaf].MetaData.TotalUncompressedSize
+	}
+	r.properties.BufferedStreamEnabled = size > streamAbove
+	step := min(max((end-first)*batchBytes/size, 1), batchRows, end-first)
+	r.arrow.Props.BatchSize = step
+	var records pqarrow.RecordReader
+	if len(r.leaves) > 0 {
+		var err error
+		if records, err = r.arrow.GetRecordReader(ctx, r.leaves, []int{group}); err != nil {
+			return r.failed(err)
+		}
+		defer records.Release()
+	}
+	for r.wanted.IntersectsWithInterval(uint64(first), uint64(end)) {
+		piece := rows.Piece{Len: int(min(step, end-first)), Columns: make([]arrow.Array, len(r.fields))}
+		if records != nil {
+			if err := r.fill(ctx, records, &piece); err != nil {
+				return r.failed(err)
+			}
+		}
+		if r.wanted.IntersectsWithInterval(uint64(first), uint64(first)+uint64(piece.Len)) {
+			if err := r.visit(uint32(first), piece); err != nil {
+				return err
+			}
+		}
+		first += int64(piece.Len)
+	}
+	return ctx.Err()
+}
+
+func (r *reader) fill(ctx context.Context, records pqarrow.RecordReader, piece *rows.Piece) error {
+	record, err := records.Read()
+	if err != nil {
+		return err
+	}
+	record.Retain() // the garbage collector frees it
+	if piece.Len = int(record.NumRows()); piece.Len == 0 {
+		return io.ErrUnexpectedEOF
+	}
+	for c, target := range r.targets {
+		if piece.Columns[target], err = rows.Cast(ctx, record.Column(c), cdc.ArrowType(r.fields[target].Type)); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,176 @@
+package lake
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/catalog"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/datafile"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/manifest"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
+)
+
+const (
+	ownPrefix   = "tw-" // begins the name of every data, delete and manifest file that Tailwater writes
+	maxAttempts = 5
+)
+
+// work is a set of new files that orphan removal spares until it ends.
+type work struct {
+	table     *lakeTable
+	location  string
+	prefix    string
+	store     *store.Store
+	drafts    *store.Drafts
+	count     int
+	undecided bool // a commit of it may yet take effect
+}
+
+func (t *lakeTable) newWork(location, prefix string) *work {
+	w := &work{table: t, location: location, prefix: prefix + strings.ToLower(rand.Text()[:16]) + "-", store: t.storeAt(location)}
+	w.drafts = w.store.Drafts()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.works[w] = true
+	return w
+}
+
+func (w *work) path(folder, suffix string) string {
+	w.count++
+	return fmt.Sprintf("%s/%s/%s%d%s", w.location, folder, w.prefix, w.count, suffix)
+}
+
+func (w *work) dataPath() string { return w.path("data", ".parquet") }
+
+func (w *work) manifestPath() string { return w.path("metadata", ".avro") }
+
+// end removes the files that were not kept.
+func (w *work) end(ctx context.Context) {
+	w.drafts.Discard(ctx)
+	t := w.table
+	t.mu.Lock()
+	delete(t.works, w)
+	t.mu.Unlock()
+	select {
+	case t.turn <- struct{}{}:
+		t.endTurn()
+	default:
+	}
+}
+
+// attempt is one try at a commit, against the head as it is.
+type attempt struct {
+	*work
+	extra   *store.Drafts // files that hold for this head only
+	layout  *layout.Layout
+	change  manifest.Change
+	before  []table.Update // to apply before the snapshot is added
+	expired []int64
+	stamp   string
+}
+
+// commit takes the table's turn, and tries until no other writer has got in between.
+func (w *work) commit(ctx context.Context, try func(*attempt) error) error {
+	t := w.table
+	return t.inTurn(ctx, func() error {
+		if t.head == nil {
+			if err := t.refresh(ctx); err != nil {
+				return err
+			}
+		}
+		for n := 1; ; n++ {
+			a := &attempt{work: w, extra: w.store.Drafts()}
+			err := try(a)
+			a.extra.Discard(ctx)
+			if !errors.Is(err, catalog.ErrConflict) || w.undecided || n == maxAttempts {
+				return err
+			}
+		}
+	})
+}
+
+// delete adds a file that deletes rows of a data file.
+func (a *attempt) delete(target *manifest.File, positions datafile.Positions) error {
+	file, err := a.writeDeletes(a.extra, a.table.metadata(), a.layout, target, positions)
+	a.change.Added = append(a.change.Added, file)
+	return err
+}
+
+func (w *work) placeBeside(meta table.Metadata, l *layout.Layout, neighbour *manifest.File, suffix string) (datafile.Place, error) {
+	spec, err := manifest.SpecOf(meta, l.Spec, neighbour.Spec)
+	return datafile.Place{Path: w.path("data", suffix), Spec: spec, Partition: neighbour.Partition}, err
+}
+
+func (w *work) writeDeletes(drafts *store.Drafts, meta table.Metadata, l *layout.Layout, target *manifest.File, positions datafile.Positions) (iceberg.DataFile, error) {
+	place, err := w.placeBeside(meta, l, target, "-deletes.parquet")
+	if err != nil {
+		return nil, err
+	}
+	return datafile.WriteDeletes(drafts, place, target.Path, positions[target.ID], w.table.lake.encoding)
+}
+
+// send adds the snapshot to the table. Every commit makes one, even without rows, so that the catalog's
+// compare-and-swap covers the stamp. Afterwards the table's files are the snapshot's.
+func (a *attempt) send(ctx context.Context) error {
+	t := a.table
+	current, err := t.currentFiles(ctx)
+	if err != nil {
+		return err
+	}
+	manifests := manifest.Writer{Store: a.store, Drafts: a.extra, Table: t.metadata(), Schema: a.layout.Schema, Spec: a.layout.Spec,
+		NewPath: a.manifestPath, Time: t.lake.now()}
+	snapshot, next, err := manifests.Write(ctx, current, a.change)
+	if err != nil {
+		return err
+	}
+	snapshot.Summary.Properties[layout.StampProperty] = a.stamp
+	if err := a.extra.Publish(ctx); err != nil {
+		return err
+	}
+	updates := append(a.before, table.NewAddSnapshotUpdate(snapshot),
+		table.NewSetSnapshotRefUpdate(table.MainBranch, snapshot.SnapshotID, table.BranchRef, 0, 0, 0))
+	if len(a.expired) > 0 {
+		updates = append(updates, table.NewRemoveSnapshotsUpdate(a.expired, false))
+	}
+	var head *catalog.Head
+	if t.head == nil {
+		head, err = t.lake.catalog.Create(ctx, t.name, a.location, updates)
+	} else {
+		head, err = t.lake.catalog.Commit(ctx, t.name, t.head, updates)
+	}
+	if err == nil {
+		t.head = head
+	} else {
+		err = a.settle(ctx, snapshot.SnapshotID, err)
+	}
+	if err == nil || a.undecided {
+		a.extra.Keep()
+		a.drafts.Keep()
+	}
+	if err == nil {
+		t.files = next
+	}
+	return err
+}
+
+// settle finds out whether a commit that failed took effect all the same. One that is still on its way may take
+// effect later; the next commit then finds a stamp that it did not expect.
+func (a *attempt) settle(ctx context.Context, snapshot int64, failure error) error {
+	t := a.table
+	err := t.refresh(ctx)
+	if err == nil && t.head != nil && t.head.SnapshotByID(snapshot) != nil {
+		return nil
+	}
+	a.undecided = err != nil || !errors.Is(failure, catalog.ErrConflict) && !errors.Is(failure, catalog.ErrDenied)
+	if a.undecided {
+		t.undecidedAt.Store(t.lake.now().Unix())
+	}
+	return failure
+}

@@ -1,0 +1,64 @@
+package lake
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+)
+
+const noteVersion = 1
+
+// note is what the pipeline's state keeps for a table.
+type note struct {
+	Version int         `json:"version"`
+	Shadow  *shadowNote `json:"shadow,omitempty"`
+	SweptAt time.Time   `json:"swept_at"`
+}
+
+// shadowNote shields a shadow's files from orphan removal, and its field ids from the live table.
+type shadowNote struct {
+	ID       string         `json:"id"`
+	Location string         `json:"location"`
+	Fields   []layout.Field `json:"fields"`
+}
+
+func (t *lakeTable) noteKey() string { return "iceberg " + t.id }
+
+func (t *lakeTable) loadNote(ctx context.Context) error {
+	if t.note != nil {
+		return nil
+	}
+	content, err := t.lake.options.Notes.Load(ctx, t.noteKey())
+	if err != nil {
+		return err
+	}
+	loaded := note{Version: noteVersion}
+	if len(content) > 0 {
+		err = json.Unmarshal(content, &loaded)
+	}
+	if loaded.Version > noteVersion {
+		return fmt.Errorf("the state was written by a newer Tailwater (note version %d); upgrade Tailwater", loaded.Version)
+	}
+	if err != nil {
+		return fmt.Errorf("read the table's note in the state: %w", err)
+	}
+	t.note = &loaded
+	return nil
+}
+
+// editNote changes a note that has been loaded.
+func (t *lakeTable) editNote(ctx context.Context, edit func(*note)) error {
+	edited := *t.note
+	edit(&edited)
+	content, err := json.Marshal(edited)
+	if err == nil {
+		err = t.lake.options.Notes.Save(ctx, t.noteKey(), content)
+	}
+	if err == nil {
+		t.note = &edited
+	}
+	return err
+}

@@ -1,0 +1,84 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/datafile"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/manifest"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/rows"
+)
+
+var errStopped = errors.New("the reader has stopped")
+
+func (t *lakeTable) Scan(ctx context.Context, columns []sink.Column) iter.Seq2[cdc.Batch, error] {
+	return func(yield func(cdc.Batch, error) bool) {
+		err := t.scan(ctx, columns, func(batch cdc.Batch) error {
+			if !yield(batch, nil) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(cdc.Batch{}, t.named(err))
+		}
+	}
+}
+
+func (t *lakeTable) scan(ctx context.Context, columns []sink.Column, emit func(cdc.Batch) error) error {
+	head, err := t.load(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := t.checkOwn(head); err != nil {
+		return err
+	}
+	l, err := layout.Of(head)
+	if err != nil {
+		return err
+	}
+	var fields []layout.Field
+	for _, column := range columns {
+		if field, ok := l.Field(column.ID); ok && layout.Promotes(field.Type, column.Type) {
+			field.Type = column.Type
+			fields = append(fields, field)
+		}
+	}
+	from := t.storeAt(locationOf(head))
+	files, err := manifest.Load(ctx, from, head.CurrentSnapshot(), manifest.None())
+	if err != nil {
+		return err
+	}
+	survivors, err := datafile.NewSurvivors(ctx, from, files)
+	if err != nil {
+		return err
+	}
+	for file := range files.All {
+		if file.Content != iceberg.EntryContentData {
+			continue
+		}
+		live, err := survivors.Of(ctx, file.ID)
+		if err != nil {
+			return err
+		}
+		err = datafile.ReadExactly(ctx, from, file, fields, live, func(piece rows.Piece) error { return emit(batchOf(fields, piece)) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func batchOf(fields []layout.Field, piece rows.Piece) cdc.Batch {
+	batch := cdc.Batch{Ops: make([]cdc.Op, piece.Len), Vectors: make([]cdc.Vector, len(fields))}
+	for c, field := range fields {
+		batch.Vectors[c] = cdc.Vector{ID: field.Column, Type: field.Type, Values: rows.OrNulls(piece.Columns[c], cdc.ArrowType(field.Type), piece.Len)}
+	}
+	return batch
+}

@@ -1,0 +1,129 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/index"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
+)
+
+// shadow is data files in the table's folder that no snapshot lists yet. Their names share a prefix.
+type shadow struct {
+	table    *lakeTable
+	id       string
+	location string
+	creates  bool // there was no table when it was opened
+	shape    sink.Shape
+	layout   *layout.Layout
+
+	undecided atomic.Bool // a swap may yet take effect, so only orphan removal may take the files
+
+	mu   sync.Mutex
+	keys map[string]*index.Changes // of the chunks that this process wrote, by receipt; nil once the shadow has ended
+}
+
+func (t *lakeTable) shadowPrefix(id string) string {
+	return ownPrefix + "copy-" + digest(t.lake.options.PipelineID, id) + "-"
+}
+
+func (t *lakeTable) Shadow(ctx context.Context, id string, shape sink.Shape) (sink.Shadow, error) {
+	if t.lake.options.ReadOnly {
+		return nil, errReadOnly
+	}
+	s := &shadow{table: t, id: id, shape: shape, keys: map[string]*index.Changes{}}
+	if err := t.inTurn(ctx, func() error { return s.open(ctx) }); err != nil {
+		return nil, t.named(err)
+	}
+	return s, nil
+}
+
+func (s *shadow) open(ctx context.Context) (err error) {
+	t := s.table
+	if err := errors.Join(t.refresh(ctx), t.loadNote(ctx)); err != nil {
+		return err
+	}
+	if err := t.checkReplaceable(); err != nil {
+		return err
+	}
+	if t.note.Shadow != nil && t.note.Shadow.ID != s.id {
+		if err := t.endShadow(ctx); err != nil {
+			return err
+		}
+	}
+	if s.layout, err = t.planner().Replace(s.shape); err != nil {
+		return err
+	}
+	if s.creates = t.head == nil; !s.creates {
+		s.location = locationOf(t.head)
+	} else {
+		proposal := t.proposal(s.id)
+		if proposal == "" && t.note.Shadow != nil {
+			proposal = t.note.Shadow.Location
+		}
+		if s.location, err = t.lake.catalog.Place(ctx, t.name, proposal); err != nil {
+			return err
+		}
+	}
+	err = t.editNote(ctx, func(n *note) {
+		if n.Shadow = (&shadowNote{s.id, s.location, s.layout.Fields}); s.creates {
+			n.SweptAt = t.lake.now()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if earlier := t.shadow; earlier != nil {
+		s.undecided.Store(earlier.undecided.Load())
+		earlier.forgetKeys()
+	}
+	t.shadow = s
+	return nil
+}
+
+func (s *shadow) forgetKeys() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, keys := range s.keys {
+		keys.Discard()
+	}
+	s.keys = nil
+}
+
+func (s *shadow) Discard(ctx context.Context) error {
+	t := s.table
+	return t.named(t.inTurn(ctx, func() error {
+		if t.note.Shadow == nil || t.note.Shadow.ID != s.id {
+			return nil
+		}
+		if err := t.refresh(ctx); err != nil {
+			return err
+		}
+		return t.endShadow(ctx)
+	}))
+}
+
+// endShadow removes those files of the noted shadow that no snapshot lists. It needs the turn and a fresh head.
+func (t *lakeTable) endShadow(ctx context.Context) error {
+	noted, open := t.note.Shadow, t.shadow
+	if open != nil {
+		open.forgetKeys()
+	}
+	// A table that has left this folder under another name may have been made by this very shadow.
+	abandoned := (t.head == nil || locationOf(t.head) != noted.Location) && t.wasTable(ctx, noted.Location)
+	if !abandoned && (open == nil || !open.undecided.Load()) {
+		if err := t.removeUnlisted(ctx, noted.Location, t.shadowPrefix(noted.ID)); err != nil {
+			return fmt.Errorf("remove the files of a copy: %w", err)
+		}
+	}
+	if t.head == nil {
+		store.Prune(noted.Location)
+	}
+	t.shadow = nil
+	return t.editNote(ctx, func(n *note) { n.Shadow = nil })
+}

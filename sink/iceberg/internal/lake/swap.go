@@ -1,0 +1,167 @@
+package lake
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"go.uber.org/zap"
+
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/datafile"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/index"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/manifest"
+)
+
+// swap is what a writer adds when it replaces the table with a shadow.
+type swap struct {
+	*shadow
+	files      []iceberg.DataFile
+	duplicates datafile.Positions // rows whose key a later chunk has too
+}
+
+func (s *shadow) Begin(ctx context.Context, receipts [][]byte) (sink.Writer, error) {
+	t := s.table
+	sw := &swap{shadow: s, duplicates: datafile.Positions{}}
+	var w *writer
+	err := t.inTurn(ctx, func() (err error) {
+		if err := t.refresh(ctx); err != nil {
+			return err
+		}
+		if err := t.checkReplaceable(); err != nil {
+			return err
+		}
+		if _, err := sw.replan(); err != nil {
+			return err
+		}
+		if err := t.checkStamp(); err != nil {
+			return err
+		}
+		w, err = t.newWriter(s.location, s.shape, s.layout)
+		return err
+	})
+	if err != nil {
+		return nil, t.named(err)
+	}
+	w.swap, w.replacement = sw, &base{space: index.NewSpace()}
+	if err := sw.load(ctx, w, receipts); err != nil {
+		w.Abort()
+		return nil, t.named(err)
+	}
+	return w, nil
+}
+
+// replan gives the layout against the table as it is now. It needs the turn.
+func (s *swap) replan() (*layout.Layout, error) {
+	t := s.table
+	switch {
+	case t.note.Shadow == nil || t.note.Shadow.ID != s.id:
+		return nil, fmt.Errorf("%w: the copy has been discarded", sink.ErrShadowLost)
+	case t.head == nil && !s.creates || t.head != nil && locationOf(t.head) != s.location:
+		return nil, fmt.Errorf("%w: the table was dropped or moved during the copy", sink.ErrShadowLost)
+	}
+	l, err := t.planner().Replace(s.shape)
+	if err == nil && l.Fingerprint() != s.layout.Fingerprint() {
+		err = fmt.Errorf("%w: the table's fields changed during the copy", sink.ErrShadowLost)
+	}
+	return l, err
+}
+
+// load finds the chunks' files, and builds their index.
+func (s *swap) load(ctx context.Context, w *writer, receipts [][]byte) error {
+	objects, err := w.store.List(ctx, s.location+"/data/"+s.table.shadowPrefix(s.id))
+	if err != nil {
+		return err
+	}
+	sizes := make(map[string]int64, len(objects))
+	for _, object := range objects {
+		sizes[path.Base(object.Path)] = object.Size
+	}
+	var lists []string
+	var records []*index.Changes
+	reread := s.table.lake.newChanges()
+	defer reread.Discard()
+	for _, content := range receipts {
+		r, err := parseReceipt(content)
+		if err != nil {
+			return err
+		}
+		if r.List == "" || slices.Contains(lists, r.List) {
+			continue
+		}
+		lists = append(lists, r.List)
+		files, err := s.chunkFiles(ctx, w, r, sizes)
+		if err != nil {
+			return err
+		}
+		s.files = append(s.files, files...)
+		s.mu.Lock()
+		keys := s.keys[r.List]
+		s.mu.Unlock()
+		if keys != nil {
+			records = append(records, keys)
+			continue
+		}
+		for i := 0; i < len(files) && len(s.layout.Key) > 0; i++ {
+			file := manifest.Describe(files[i])
+			if err := readKeys(ctx, w.store, s.layout, file, datafile.All(file), reread.Add); err != nil {
+				return err
+			}
+		}
+	}
+	w.replacement.files = manifest.Loose(s.files)
+	return s.buildIndex(ctx, w.replacement.space, append([]*index.Changes{reread}, records...))
+}
+
+func (s *swap) chunkFiles(ctx context.Context, w *writer, r receipt, sizes map[string]int64) ([]iceberg.DataFile, error) {
+	if r.Layout != s.layout.Fingerprint() {
+		return nil, fmt.Errorf("%w: a chunk was written with other fields", sink.ErrShadowLost)
+	}
+	if sizes[r.List] == 0 {
+		return nil, fmt.Errorf("%w: %s/data/%s", sink.ErrShadowLost, s.location, r.List)
+	}
+	files, err := manifest.ReadLoose(ctx, w.store, s.location+"/data/"+r.List, s.layout.Spec)
+	for _, file := range files {
+		if sizes[path.Base(file.FilePath())] != file.FileSizeBytes() {
+			return nil, fmt.Errorf("%w: %s", sink.ErrShadowLost, file.FilePath())
+		}
+	}
+	return files, err
+}
+
+func (s *swap) buildIndex(ctx context.Context, space index.Space, records []*index.Changes) error {
+	update, err := s.table.lake.index.Update(space)
+	if err != nil {
+		return err
+	}
+	defer update.Discard()
+	if err := index.Merge(ctx, records, update.Set, func(at index.Location) { s.duplicates.Add(at.File, at.Row) }); err != nil {
+		s.forgetKeys() // in case their scratch files are gone; the next attempt reads the chunks
+		return err
+	}
+	return update.Fill(ctx)
+}
+
+// ended tidies up after the swap's commit.
+func (s *swap) ended(ctx context.Context, committed, undecided bool) {
+	if undecided {
+		s.undecided.Store(true)
+	}
+	if !committed {
+		return
+	}
+	t := s.table
+	err := t.inTurn(ctx, func() error {
+		if t.shadow != s.shadow || t.head == nil {
+			return nil
+		}
+		s.undecided.Store(false) // the earlier attempt can no longer take effect
+		return t.endShadow(ctx)
+	})
+	if err != nil && ctx.Err() == nil {
+		t.logger.Warn("files that the copy did not use stay until the next copy", zap.Error(err))
+	}
+}

@@ -1,0 +1,117 @@
+package lake
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/datafile"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/index"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/manifest"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/rows"
+)
+
+// heir is a row of the window that keeps values of a row outside it. No two have the same one.
+type heir struct {
+	row  int32
+	key  []byte // of the row outside
+	from index.Location
+}
+
+// writeHeirs fetches the unchanged values file by file, and writes the rows as they arrive, since the values may be
+// far larger than the window.
+func (w *writer) writeHeirs(ctx context.Context, heirs []heir, origins map[int][]origin) error {
+	files, err := w.locate(ctx, heirs)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(heirs, func(a, b heir) int {
+		return cmp.Or(cmp.Compare(a.from.File, b.from.File), cmp.Compare(a.from.Row, b.from.Row))
+	})
+	for len(heirs) > 0 {
+		id := heirs[0].from.File
+		var waiting []int32
+		wanted := roaring.New()
+		for ; len(heirs) > 0 && heirs[0].from.File == id; heirs = heirs[1:] {
+			waiting = append(waiting, heirs[0].row)
+			wanted.Add(heirs[0].from.Row)
+		}
+		switch {
+		case id != 0:
+			err = w.fetch(ctx, files, id, wanted, waiting, origins)
+		case w.swap != nil:
+			err = w.writeRows(waiting, origins, nil)
+		default:
+			err = sink.ErrRowMissing
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// locate finds the rows outside, among this writer's earlier rows and then in its base, whose files it returns.
+func (w *writer) locate(ctx context.Context, heirs []heir) (files *manifest.Files, err error) {
+	slices.SortFunc(heirs, func(a, b heir) int { return bytes.Compare(a.key, b.key) })
+	keys, written := make([][]byte, len(heirs)), make([]bool, len(heirs))
+	for i, h := range heirs {
+		keys[i] = h.key
+	}
+	if err := w.changes.Find(keys, func(i int, at index.Location) { heirs[i].from, written[i] = at, true }); err != nil {
+		return nil, err
+	}
+	err = w.table.inTurn(ctx, func() error {
+		if err := w.checkHead(ctx); err != nil {
+			return err
+		}
+		on, err := w.base(ctx)
+		if err != nil {
+			return err
+		}
+		reader, err := w.table.lake.index.Read(on.space)
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		files = on.files
+		for i := 0; i < len(heirs) && err == nil; i++ {
+			if !written[i] {
+				heirs[i].from, err = reader.Find(keys[i])
+			}
+		}
+		return err
+	})
+	return files, err
+}
+
+func (w *writer) fetch(ctx context.Context, files *manifest.Files, id uint64, wanted *roaring.Bitmap, waiting []int32, origins map[int][]origin) (err error) {
+	file := files.Data[id]
+	if file == nil {
+		if file, err = w.output.Readable(id); file == nil {
+			return cmp.Or(err, index.ErrDamaged)
+		}
+	}
+	var columns []int
+	var fields []layout.Field
+	for c, from := range origins {
+		if slices.ContainsFunc(waiting, func(row int32) bool { return from[row] < nowhere }) {
+			columns, fields = append(columns, c), append(fields, w.layout.Fields[c])
+		}
+	}
+	return datafile.ReadExactly(ctx, w.drafts, file, fields, wanted, func(piece rows.Piece) error {
+		fetched := make(map[int]arrow.Array, len(columns))
+		for i, c := range columns {
+			fetched[c] = piece.Columns[i]
+		}
+		arrived := waiting[:piece.Len]
+		waiting = waiting[piece.Len:]
+		return w.writeRows(arrived, origins, fetched)
+	})
+}

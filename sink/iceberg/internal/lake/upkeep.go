@@ -1,0 +1,124 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/catalog"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/manifest"
+)
+
+// errOvertaken means that a commit has changed what a compaction was rewriting.
+var errOvertaken = errors.New("the table changed during its compaction")
+
+// scheduleUpkeep decides after a commit whether Maintain has work, so that an idle table never has any.
+func (t *lakeTable) scheduleUpkeep() {
+	if planCompaction(t.files, false).due() || t.expiryDue(t.head) {
+		t.due.Store(true)
+	}
+	t.scheduleSweep(t.head)
+}
+
+// view is the table as of one commit.
+type view struct {
+	head   *catalog.Head
+	files  *manifest.Files
+	layout *layout.Layout
+}
+
+func (t *lakeTable) view(ctx context.Context) (v view, err error) {
+	err = t.inTurn(ctx, func() error {
+		if err := errors.Join(t.refresh(ctx), t.loadNote(ctx)); err != nil {
+			return err
+		}
+		if err := t.checkOwn(t.head); err != nil {
+			return err
+		}
+		if v.files, err = t.currentFiles(ctx); err != nil {
+			return err
+		}
+		v.head = t.head
+		v.layout, err = layout.Of(t.head)
+		return errors.Join(err, v.files.Readable())
+	})
+	return v, err
+}
+
+func (t *lakeTable) Maintain(ctx context.Context, upkeep sink.Upkeep) error {
+	if t.lake.options.ReadOnly {
+		return errReadOnly
+	}
+	upkeep.Force = upkeep.Force || upkeep.ExpireHistory
+	var err error
+	if t.due.Swap(false) || upkeep.Force {
+		err = t.tidy(ctx, upkeep)
+		for n := 1; n < maxAttempts && errors.Is(err, errOvertaken); n++ {
+			err = t.tidy(ctx, upkeep)
+		}
+		if err != nil && !errors.Is(err, sink.ErrMissing) && !errors.Is(err, sink.ErrForeign) {
+			t.due.Store(true)
+		}
+	}
+	if at := t.sweepAt.Load(); err == nil && (upkeep.Force || at != 0 && t.lake.now().Unix() >= at) {
+		err = t.sweep(ctx, upkeep)
+	}
+	if err == nil && upkeep.ExpireHistory {
+		err = t.finishErasing(ctx)
+	}
+	if errors.Is(err, sink.ErrMissing) {
+		t.sweepAt.Store(0)
+		return nil
+	}
+	return t.named(err)
+}
+
+// tidy compacts in rounds. The commit of each also merges small manifests and expires snapshots.
+func (t *lakeTable) tidy(ctx context.Context, upkeep sink.Upkeep) error {
+	v, err := t.view(ctx)
+	if err == nil && len(v.files.Deletes[0]) > 0 {
+		if err = t.runRound(ctx, v, func(r *round) error { return r.splitShared(ctx) }); err == nil {
+			v, err = t.view(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	plan := planCompaction(v.files, upkeep.Force)
+	forced := upkeep.Force && (plan.saved > 0 || len(plan.jobs) > 0 || len(v.files.Manifests) > 2 || len(t.expirable(v.head, false)) > 0)
+	if forced || plan.due() || t.expiryDue(v.head) {
+		for jobs, first := plan.jobs, true; first || len(jobs) > 0; first = false {
+			var now []job
+			now, jobs = nextRound(jobs)
+			if err := t.runRound(ctx, v, func(r *round) error { return r.run(ctx, now) }); err != nil {
+				return err
+			}
+		}
+	}
+	if !upkeep.ExpireHistory {
+		return nil
+	}
+	return t.runRound(ctx, v, func(r *round) error {
+		r.erase = true
+		return nil
+	})
+}
+
+func (t *lakeTable) finishErasing(ctx context.Context) error {
+	v, err := t.view(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.lake.index.Erase(ctx); err != nil {
+		return err
+	}
+	if !mayRemoveFiles(v.head) {
+		return fmt.Errorf("the files of earlier states stay, because the table property %s is false; remove it and try again", gcProperty)
+	}
+	for name := range otherRefs(v.head) {
+		return fmt.Errorf("the tag or branch %q keeps an earlier state; drop it and try again", name)
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package layout
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/tailwater-cdc/tailwater/sink"
+)
+
+func (l *Layout) describe(shape sink.Shape) iceberg.Properties {
+	columns, _ := json.Marshal(l.fieldIDs) // numbers always encode
+	key, _ := json.Marshal(l.keyIDs())
+	properties := iceberg.Properties{FormatProperty: strconv.Itoa(Format), columnsProperty: string(columns), keyProperty: string(key)}
+	if shape.Description != "" {
+		properties[commentProperty] = shape.Description
+	}
+	if len(shape.Tags) > 0 {
+		properties[tagsProperty] = strings.Join(shape.Tags, ",")
+	}
+	for _, column := range shape.Columns {
+		if _, exists := l.fieldIDs[column.ID]; exists && len(column.Tags) > 0 {
+			properties[tagsProperty+"."+columnName(column.Name)] = strings.Join(column.Tags, ",")
+		}
+	}
+	return properties
+}
+
+// propertyUpdates sets what differs, and removes the descriptions and tags that are no longer wanted.
+func propertyUpdates(meta table.Metadata, wanted iceberg.Properties) []table.Update {
+	var stale []string
+	if meta != nil {
+		for name, value := range meta.Properties() {
+			want, ok := wanted[name]
+			if ok && want == value {
+				delete(wanted, name)
+			} else if !ok && (name == commentProperty || strings.HasPrefix(name, tagsProperty)) {
+				stale = append(stale, name)
+			}
+		}
+	}
+	var updates []table.Update
+	if len(stale) > 0 {
+		updates = append(updates, table.NewRemovePropertiesUpdate(stale))
+	}
+	if len(wanted) > 0 {
+		updates = append(updates, table.NewSetPropertiesUpdate(wanted))
+	}
+	return updates
+}
+
+// CheckFormat refuses a table that this build could misread or damage.
+func CheckFormat(meta table.Metadata) error {
+	if format := meta.Properties().GetInt(FormatProperty, Format); format > Format {
+		return fmt.Errorf("the table was written by a newer Tailwater (%s is %d, and this one knows %d); upgrade Tailwater",
+			FormatProperty, format, Format)
+	}
+	if meta.Version() > 2 {
+		return fmt.Errorf("the table has been upgraded to Iceberg format %d, and Tailwater writes format 2; drop the table and backfill it",
+			meta.Version())
+	}
+	return nil
+}
+
+// Stamp is that of the newest commit in the table's current line, so that it follows a rollback.
+func Stamp(meta table.Metadata) string {
+	for snapshot := meta.CurrentSnapshot(); snapshot != nil; snapshot = meta.SnapshotByID(*snapshot.ParentSnapshotID) {
+		if snapshot.Summary != nil {
+			if stamp, ok := snapshot.Summary.Properties[StampProperty]; ok {
+				return stamp
+			}
+		}
+		if snapshot.ParentSnapshotID == nil {
+			break
+		}
+	}
+	return meta.Properties()[StampProperty]
+}

@@ -1,0 +1,205 @@
+// Package rows rearranges Arrow columns and encodes keys, with no allocation for each row.
+package rows
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// Piece is some rows as columns. A nil column is NULL throughout.
+type Piece struct {
+	Len     int
+	Columns []arrow.Array
+}
+
+const arrayOverhead = 300
+
+// Size is the memory that the piece holds, in bytes.
+func (p Piece) Size() int64 {
+	size := int64(p.Len)
+	for _, column := range p.Columns {
+		if column != nil {
+			size += int64(column.Data().SizeInBytes()) + arrayOverhead
+		}
+	}
+	return size
+}
+
+// Pick names one row of one of several sources. A negative Source picks NULL.
+type Pick struct {
+	Source, Row int32
+}
+
+// Null is the pick that gives NULL.
+var Null = Pick{Source: -1}
+
+// Column lists one column of every piece.
+func Column(pieces []Piece, column int) []arrow.Array {
+	arrays := make([]arrow.Array, len(pieces))
+	for i, piece := range pieces {
+		arrays[i] = piece.Columns[column]
+	}
+	return arrays
+}
+
+// Take copies the picked rows into one piece.
+func Take(pieces []Piece, picks []Pick) Piece {
+	taken := Piece{Len: len(picks), Columns: make([]arrow.Array, len(pieces[0].Columns))}
+	for c := range taken.Columns {
+		taken.Columns[c] = Gather(Column(pieces, c), picks)
+	}
+	return taken
+}
+
+// Gather copies the picked values of arrays of one type. It returns nil if all the sources are nil.
+func Gather(sources []arrow.Array, picks []Pick) arrow.Array {
+	var typ arrow.DataType
+	for _, source := range sources {
+		if source != nil {
+			typ = source.DataType()
+			break
+		}
+	}
+	if typ == nil {
+		return nil
+	}
+	valid, nulls := gatherValidity(sources, picks)
+	buffers := []*memory.Buffer{nil}
+	if nulls > 0 {
+		buffers[0] = memory.NewBufferBytes(valid)
+	}
+	var children []arrow.ArrayData
+	switch typ.ID() {
+	case arrow.BOOL:
+		buffers = append(buffers, gatherBits(sources, picks, valid))
+	case arrow.STRING, arrow.BINARY:
+		buffers = append(buffers, gatherBytes(sources, picks, valid)...)
+	case arrow.LIST:
+		offsets, elements := gatherLists(sources, picks, valid)
+		buffers, children = append(buffers, offsets), []arrow.ArrayData{elements.Data()}
+	default:
+		switch typ.(arrow.FixedWidthDataType).Bytes() {
+		case 4:
+			buffers = append(buffers, gatherWords[uint32](sources, picks, valid, 1))
+		case 8:
+			buffers = append(buffers, gatherWords[uint64](sources, picks, valid, 1))
+		default:
+			buffers = append(buffers, gatherWords[uint64](sources, picks, valid, 2))
+		}
+	}
+	return array.MakeFromData(array.NewData(typ, len(picks), buffers, children, nulls, 0))
+}
+
+func gatherValidity(sources []arrow.Array, picks []Pick) (valid []byte, nulls int) {
+	type bitmap struct {
+		present bool
+		bits    []byte
+		offset  int
+	}
+	bitmaps := make([]bitmap, len(sources))
+	for i, source := range sources {
+		if source == nil {
+			continue
+		}
+		bitmaps[i].present = true
+		if source.NullN() > 0 {
+			bitmaps[i].bits, bitmaps[i].offset = source.NullBitmapBytes(), source.Data().Offset()
+		}
+	}
+	valid = make([]byte, (len(picks)+7)/8)
+	for i, pick := range picks {
+		if pick.Source >= 0 {
+			if b := &bitmaps[pick.Source]; b.present && (b.bits == nil || bitutil.BitIsSet(b.bits, b.offset+int(pick.Row))) {
+				bitutil.SetBit(valid, i)
+				continue
+			}
+		}
+		nulls++
+	}
+	return valid, nulls
+}
+
+// words views an array's second buffer from its first row on, where a row takes `width` words.
+func words[T uint32 | uint64 | int32](source arrow.Array, width int) []T {
+	if source == nil || source.Len() == 0 || source.Data().Buffers()[1] == nil {
+		return nil
+	}
+	return arrow.GetData[T](source.Data().Buffers()[1].Bytes())[source.Data().Offset()*width:]
+}
+
+func gatherWords[T uint32 | uint64](sources []arrow.Array, picks []Pick, valid []byte, width int) *memory.Buffer {
+	values := make([][]T, len(sources))
+	for i, source := range sources {
+		values[i] = words[T](source, width)
+	}
+	out := make([]T, len(picks)*width)
+	for i, pick := range picks {
+		if bitutil.BitIsSet(valid, i) {
+			for w := range width {
+				out[i*width+w] = values[pick.Source][int(pick.Row)*width+w]
+			}
+		}
+	}
+	return memory.NewBufferBytes(arrow.GetBytes(out))
+}
+
+func gatherBits(sources []arrow.Array, picks []Pick, valid []byte) *memory.Buffer {
+	out := make([]byte, len(valid))
+	for i, pick := range picks {
+		if bitutil.BitIsSet(valid, i) && sources[pick.Source].(*array.Boolean).Value(int(pick.Row)) {
+			bitutil.SetBit(out, i)
+		}
+	}
+	return memory.NewBufferBytes(out)
+}
+
+// gatherOffsets returns the offsets of each source and of the result.
+func gatherOffsets(sources []arrow.Array, picks []Pick, valid []byte) (from [][]int32, to []int32) {
+	from, to = make([][]int32, len(sources)), make([]int32, len(picks)+1)
+	for i, source := range sources {
+		from[i] = words[int32](source, 1)
+	}
+	for i, pick := range picks {
+		to[i+1] = to[i]
+		if bitutil.BitIsSet(valid, i) {
+			to[i+1] += from[pick.Source][pick.Row+1] - from[pick.Source][pick.Row]
+		}
+	}
+	return from, to
+}
+
+func gatherBytes(sources []arrow.Array, picks []Pick, valid []byte) []*memory.Buffer {
+	from, to := gatherOffsets(sources, picks, valid)
+	contents := make([][]byte, len(sources))
+	for i, source := range sources {
+		if source != nil && source.Data().Buffers()[2] != nil {
+			contents[i] = source.Data().Buffers()[2].Bytes()
+		}
+	}
+	out := make([]byte, to[len(picks)])
+	for i, pick := range picks {
+		if to[i+1] > to[i] {
+			copy(out[to[i]:to[i+1]], contents[pick.Source][from[pick.Source][pick.Row]:])
+		}
+	}
+	return []*memory.Buffer{memory.NewBufferBytes(arrow.GetBytes(to)), memory.NewBufferBytes(out)}
+}
+
+func gatherLists(sources []arrow.Array, picks []Pick, valid []byte) (*memory.Buffer, arrow.Array) {
+	from, to := gatherOffsets(sources, picks, valid)
+	elements := make([]arrow.Array, len(sources))
+	for i, source := range sources {
+		if source != nil {
+			elements[i] = source.(*array.List).ListValues()
+		}
+	}
+	inner := make([]Pick, 0, to[len(picks)])
+	for i, pick := range picks {
+		for n := range to[i+1] - to[i] {
+			inner = append(inner, Pick{pick.Source, from[pick.Source][pick.Row] + n})
+		}
+	}
+	return memory.NewBufferBytes(arrow.GetBytes(to)), Gather(elements, inner)
+}
