@@ -28,6 +28,8 @@ import (
 	"github.com/tailwater-cdc/tailwater/internal/yamlfile"
 )
 
+//go:generate go test -run TestJSONSchemaIsCurrent -update
+
 // Config is one pipeline, with every default filled in and every local path absolute.
 type Config struct {
 	Name            string        `yaml:"name"`

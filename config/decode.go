@@ -137,6 +137,8 @@ func (d *decoder) noteKeys(n *yamlfile.Node, path string, fields []field) {
 				secretLine = entry.Line
 			}
 		case path == "" && strings.HasPrefix(entry.Key, "x-"): // a place to define anchors
+		case len(d.faults) > maxFaultsShown: // not worth the search for a near key
+			d.faults = append(d.faults, Fault{entry.Line, path, "unknown key"})
 		case entry.Line == secretLine && entry.Value.Null:
 			d.faults = append(d.faults, Fault{entry.Line, path, "inside {...}, a value with a comma needs quotes around it"})
 		default:

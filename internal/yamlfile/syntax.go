@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// maxSearched is the size of the largest file that is parsed again and again to find a better line.
+const maxSearched = 128 << 10
+
 var (
 	parserError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
@@ -21,11 +24,12 @@ var slips = []struct {
 }{
 	{regexp.MustCompile(`^ *\t`), "this line is indented with a tab; indent with spaces"},
 	{regexp.MustCompile(`^ *[\x{a0}\x{3000}]`), "this line is indented with a no-break or full-width space; indent with plain spaces"},
+	{regexp.MustCompile("^```"), "this line is a Markdown code fence; remove it"},
 	{regexp.MustCompile(`^(<{7}|={7}|>{7})`), "this line marks a merge conflict; resolve it"},
 	{regexp.MustCompile(`^[^"'#]*(^\s*- |: |[\[,])\s*\*([^\w-]|[\w-]+[.*]|$)`), "a value that starts with * needs quotes around it"},
 	{regexp.MustCompile("^[^\"'#]*(^\\s*- |: |[\\[,])\\s*[@`%]"), "a value that starts with @, ` or % needs quotes around it"},
 	{regexp.MustCompile(`^[^#]*[^$"'][\[{]([^"']|"[^"]*"|'[^']*')*\$\{`), "inside [...] or {...}, a value with ${...} needs quotes around it"},
-	{regexp.MustCompile(`^\s*[\w-]+:[^\s/]`), "a key needs a space after its colon"},
+	{regexp.MustCompile(`^\s*[\w-]+:[^\s/]`), "a key needs a plain space after its colon"},
 	{regexp.MustCompile(`^[^"#]*"[^"]*\\[^"\\]`), `a backslash inside double quotes starts an escape; use single quotes`},
 }
 
@@ -48,7 +52,9 @@ func explain(err error, text []byte, limits Limits) Fault {
 	if strings.Contains(problem, "max depth") {
 		return tooDeep(line, limits)
 	}
-	line = firstBadLine(lines, line, err)
+	if len(text) <= maxSearched {
+		line = firstBadLine(lines, line, err)
+	}
 	for _, at := range []int{line, line - 1} {
 		for _, slip := range slips {
 			if at >= 1 && slip.line.MatchString(lines[at-1]) {
