@@ -45,6 +45,7 @@ type Runner struct {
 	Connectors Connectors
 	Logger     *zap.Logger
 	Adopt      bool // take over destination tables that are not this pipeline's
+	Persistent bool // retry even a failure to start, as after a reload
 }
 
 // Run follows the source until ctx ends, and then flushes. It calls ready once it takes requests. It fails only if it
@@ -81,7 +82,7 @@ func (r *Runner) loop(ctx context.Context, once bool, ready func()) error {
 	retry.Reset()
 	var gap error
 	var troubleSince time.Time
-	for started := false; ; {
+	for started := r.Persistent; ; {
 		began := time.Now()
 		prepared, err := r.session(ctx, once, gap, ready)
 		if prepared {

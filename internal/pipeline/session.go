@@ -19,6 +19,7 @@ import (
 	"github.com/tailwater-cdc/tailwater/internal/convert"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/internal/state"
+	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
 )
 
@@ -219,11 +220,19 @@ func (s *session) change(ctx context.Context, t *table, step func(*follow.Table,
 }
 
 func (s *session) surroundings(t *table, place uint64) follow.Surroundings {
-	around := follow.Surroundings{Place: place, Settings: s.cfg.Table, HashKeyID: convert.KeyID(s.cfg.HashKey), CanAlter: s.sink.CanAlter}
-	switch earlier := s.progress.Selection; {
-	case earlier == nil && t.settings.Schema.Initial == config.InitialReview:
+	around := Surroundings(s.cfg, s.progress.Selection, s.sink, t.name)
+	around.Place = place
+	return around
+}
+
+// Surroundings returns what a table's record is changed under. Earlier is the selection with which the catalog was
+// last read whole, or nil.
+func Surroundings(cfg *config.Config, earlier *config.Selection, destination sink.Sink, name schema.Name) follow.Surroundings {
+	around := follow.Surroundings{Settings: cfg.Table, HashKeyID: convert.KeyID(cfg.HashKey), CanAlter: destination.CanAlter}
+	switch {
+	case earlier == nil && cfg.Table(name).Schema.Initial == config.InitialReview:
 		around.Admission = follow.Reviewed
-	case earlier == nil || !earlier.Selects(t.name):
+	case earlier == nil || !earlier.Selects(name):
 		around.Admission = follow.Granted
 	}
 	return around

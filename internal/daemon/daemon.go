@@ -1,0 +1,148 @@
+// Package daemon runs a pipeline, and the services beside it, until it is told to stop.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/internal/notify"
+	"github.com/tailwater-cdc/tailwater/internal/ops"
+	"github.com/tailwater-cdc/tailwater/internal/server"
+	"github.com/tailwater-cdc/tailwater/internal/state"
+)
+
+// leasePatience outlasts a command that holds the lease for a moment to record a decision.
+const leasePatience = 2 * time.Second
+
+// Daemon is `tailwater run`.
+type Daemon struct {
+	Operations *ops.Local
+	Logger     *zap.Logger
+	// Reloads delivers a signal to read the configuration again, with Load.
+	Reloads <-chan struct{}
+	Load    func() (*config.Config, error)
+	Started func() // called once the daemon has its state
+
+	ready atomic.Bool
+}
+
+// Run returns nil after a clean stop.
+func (d *Daemon) Run(ctx context.Context) error {
+	if err := d.Operations.CheckFirstStart(ctx); err != nil {
+		return err
+	}
+	lease, err := d.takeLease(ctx)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	d.Started()
+	listener, err := server.Listen(ctx, d.Operations, d.ready.Load, d.Logger.Named("server"))
+	if err != nil {
+		return err
+	}
+	// The server outlasts the pipeline, so that probes are answered during the last flush.
+	serving, endServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer endServing()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return listener.Serve(serving) })
+	group.Go(func() error {
+		defer endServing()
+		return d.follow(ctx, lease)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	d.sayWhatStays(context.WithoutCancel(ctx), lease)
+	return nil
+}
+
+func (d *Daemon) takeLease(ctx context.Context) (*state.Lease, error) {
+	store, err := d.Operations.Store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(leasePatience); ; time.Sleep(50 * time.Millisecond) {
+		lease, err := store.TryLease(ctx)
+		if !errors.Is(err, state.ErrLocked) {
+			return lease, err
+		}
+		if time.Now().After(deadline) || ctx.Err() != nil {
+			return nil, fmt.Errorf("%w, whose state is in %s; stop that one, or give this one another state.dir", err, d.Operations.Config().State.Dir)
+		}
+	}
+}
+
+// follow runs the pipeline with one configuration after another.
+func (d *Daemon) follow(ctx context.Context, lease *state.Lease) error {
+	for {
+		next, err := d.runUntilReload(ctx, lease)
+		if next == nil || ctx.Err() != nil {
+			return err
+		}
+		d.Operations.SetConfig(next)
+		d.Logger.Info("the configuration was reloaded")
+	}
+}
+
+func (d *Daemon) runUntilReload(ctx context.Context, lease *state.Lease) (next *config.Config, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	runner := d.Operations.Runner(lease)
+	runner.Persistent = d.ready.Load()
+	var group errgroup.Group
+	group.Go(func() error {
+		defer stop()
+		next = d.awaitReload(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		defer stop()
+		return runner.Run(ctx, func() {
+			if !d.ready.Swap(true) {
+				d.Logger.Info("ready", zap.String("pipeline", d.Operations.Config().Name), zap.String("listen", d.Operations.Config().Server.Listen))
+			}
+		})
+	})
+	for _, service := range d.services(lease) {
+		group.Go(func() error {
+			if err := service(ctx); err != nil && ctx.Err() == nil {
+				stop()
+				return err
+			}
+			return nil
+		})
+	}
+	err = group.Wait()
+	return next, err
+}
+
+// services are what runs beside the pipeline, and restarts with it at a reload. Each runs until its context ends.
+func (d *Daemon) services(lease *state.Lease) []func(context.Context) error {
+	cfg := d.Operations.Config()
+	return []func(context.Context) error{
+		func(ctx context.Context) error {
+			return notify.Run(ctx, notify.NewSettings(cfg), lease, d.Logger.Named("notify"))
+		},
+	}
+}
+
+func (d *Daemon) sayWhatStays(ctx context.Context, lease *state.Lease) {
+	if d.Operations.Config().Source.Engine() != config.EnginePostgres {
+		d.Logger.Info("stopped")
+		return
+	}
+	holder := "the replication slot"
+	if health, err := lease.Health(ctx); err == nil && health.Retention.Holder != "" {
+		holder = health.Retention.Holder
+	}
+	d.Logger.Info("stopped; " + holder + " stays, and makes the source keep its log until the next start; " +
+		"if this pipeline is not coming back, remove it with `tailwater teardown`")
+}
