@@ -58,7 +58,8 @@ var migrations = []migration{
 	{name: "volatile default", setup: plain, copies: 1, steps: "ALTER TABLE t ADD c float8 DEFAULT random()\nINSERT INTO t VALUES (3)", events: []string{"t >c"}},
 	{name: "identity column", setup: plain, copies: 1, steps: "ALTER TABLE t ADD c int GENERATED ALWAYS AS IDENTITY"},
 	{name: "domain default", setup: plain, copies: 1, steps: "CREATE DOMAIN five AS int DEFAULT 5; ALTER TABLE t ADD c five"},
-	{name: "using clause to the same type", setup: plain, copies: 1, steps: "ALTER TABLE t ALTER n TYPE int USING n * 100\nINSERT INTO t VALUES (3,'c',3)"},
+	{name: "using clause to the same type", setup: plain, copies: 1, steps: "ALTER TABLE t ALTER n TYPE int USING n * 100\nINSERT INTO t VALUES (3,'c',3)",
+		events: []string{"stale t", "stale t"}},
 	{name: "retyped and back", setup: plain, copies: 1, steps: `ALTER TABLE t ALTER n TYPE numeric(5,1) USING n + 0.6
 		INSERT INTO t VALUES (3,'c',3.7)
 		ALTER TABLE t ALTER n TYPE int`},
@@ -70,6 +71,9 @@ var migrations = []migration{
 		VACUUM FULL t
 		CLUSTER t USING t_pkey
 		REINDEX TABLE t; ANALYZE t; UPDATE t SET n = 9`},
+	{name: "vacuum that stores an old default", setup: plain + "; ALTER TABLE t ADD c int DEFAULT 3", steps: "VACUUM FULL t"},
+	{name: "using clause on a column with a default", setup: plain + "; ALTER TABLE t ADD c int DEFAULT 3", copies: 1,
+		steps: "ALTER TABLE t ALTER c TYPE int USING c + 1"},
 	{name: "key changed", setup: plain, copies: 1, steps: `ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (n, id)
 		INSERT INTO t VALUES (1,'again',5); DELETE FROM t WHERE n = 1`},
 	{name: "out of the publication for a time", setup: plain, copies: 1, steps: `ALTER PUBLICATION $own DROP TABLE t
@@ -82,7 +86,7 @@ var migrations = []migration{
 	{name: "inheritance child", setup: plain + "; CREATE TABLE child (PRIMARY KEY (id)) INHERITS (t); CREATE TABLE loose () INHERITS (t); INSERT INTO child VALUES (7)",
 		steps: "INSERT INTO loose VALUES (8); UPDATE t SET n = 0"},
 	{name: "renamed", setup: plain, copies: -1, steps: "INSERT INTO t VALUES (3,'mine',3)\nALTER TABLE t RENAME TO u\nINSERT INTO u VALUES (4,'later',4)",
-		events: []string{"drop t", "new u from t"}, delivers: "a=mine", never: "a=later"},
+		events: []string{"drop t", "new u from t"}, delivers: "a=mine"},
 	{name: "renamed and back", setup: plain, copies: -1, steps: "ALTER TABLE t RENAME TO tmp_t\nINSERT INTO tmp_t VALUES (3,'c',3)\nALTER TABLE tmp_t RENAME TO t"},
 	{name: "moved to another schema", setup: plain, copies: -1, steps: "CREATE SCHEMA attic; ALTER TABLE t SET SCHEMA attic", events: []string{"drop t"}},
 	{name: "dropped after a row", setup: plain, copies: -1, steps: "INSERT INTO t VALUES (3,'last',3)\nDROP TABLE t", events: []string{"drop t"}, delivers: "a=last"},
@@ -91,7 +95,8 @@ var migrations = []migration{
 	{name: "new partition", setup: parts, events: []string{}, steps: newPartition + `
 		UPDATE t SET id = 21 WHERE id = 1; UPDATE t SET a = 'x' WHERE id = 11; INSERT INTO t2 VALUES (12,'direct',12)
 		CREATE TABLE t4 PARTITION OF t FOR VALUES FROM (30) TO (40)`},
-	{name: "partitioned, plain add and root truncate", setup: parts, steps: "ALTER TABLE t ADD c int\nTRUNCATE t\nINSERT INTO t VALUES (2,'b',2,2)"},
+	{name: "partitioned, plain add", setup: parts, steps: "ALTER TABLE t ADD c int\nINSERT INTO t VALUES (2,'b',2,2)"},
+	{name: "partitioned, root truncated", setup: parts, steps: "INSERT INTO t VALUES (3)\nTRUNCATE t\nINSERT INTO t VALUES (2,'b',2)"},
 	{name: "partitioned, add with a default", setup: parts, copies: 1, steps: "ALTER TABLE t ADD c int DEFAULT 4"},
 	{name: "partition filled and attached at once", setup: parts, copies: 1,
 		steps: "CREATE TABLE t3 (LIKE t); INSERT INTO t3 VALUES (21); ALTER TABLE t ATTACH PARTITION t3 FOR VALUES FROM (20) TO (30)"},

@@ -39,7 +39,7 @@ type replicaTable struct {
 // replica is a handler that applies a stream in memory.
 type replica struct {
 	*testserver.Database
-	t        *testing.T
+	t        testing.TB
 	ctx      context.Context
 	settings config.Source
 	id       string
@@ -59,7 +59,7 @@ type replica struct {
 	values   map[string]bool // every "column=value" that the log delivered
 }
 
-func newReplica(t *testing.T, db *testserver.Database) *replica {
+func newReplica(t testing.TB, db *testserver.Database) *replica {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	id := make([]byte, 8)
 	_, _ = rand.Read(id)
@@ -69,13 +69,15 @@ func newReplica(t *testing.T, db *testserver.Database) *replica {
 	return r
 }
 
-func sharedReplica(t *testing.T, variant testserver.Variant) *replica {
+func sharedReplica(t testing.TB, variant testserver.Variant) *replica {
 	return newReplica(t, testserver.Shared(t, variant).NewDatabase(t))
 }
 
-func selects(name schema.Name) bool { return name.Schema == "public" && !strings.HasPrefix(name.Table, "tmp_") }
+func selects(name schema.Name) bool {
+	return name.Schema == "public" && !strings.HasPrefix(name.Table, "tmp_")
+}
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -367,4 +369,6 @@ func (r *replica) Stale(name schema.Name, _ string) error {
 	return nil
 }
 
-func (*replica) Cascade(cdc.Cascade) error { return errors.New("PostgreSQL logs the rows of a cascade") }
+func (*replica) Cascade(cdc.Cascade) error {
+	return errors.New("PostgreSQL logs the rows of a cascade")
+}

@@ -23,11 +23,12 @@ type entry struct {
 
 func (e entry) name() schema.Name { return schema.Name{Schema: e.Schema, Table: e.Table} }
 
-// listingQuery lists every relation, or the one in $1 with its partitions.
+// listingQuery lists every relation, or the one in $1 with its partitions. Columns are many, so their part of the
+// digest is a plain sum: their rows never go away, and each change makes one younger.
 const listingQuery = `
 SELECT c.oid, n.oid, n.nspname::text, c.relname::text, coalesce(h.inhparent, 0),
   concat_ws(' ', n.xmin, c.xmin, c.ctid, h.xmin, pg_has_role(c.relowner, 'USAGE'),
-    (SELECT sum(hashtext(xmin::text || ctid::text)) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0),
+    (SELECT sum(age(c.xmin)::int8 - age(xmin)) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0),
     (SELECT sum(hashtext(xmin::text || ctid::text)) FROM pg_index WHERE indrelid = c.oid),
     (SELECT sum(hashtext(xmin::text || ctid::text)) FROM pg_description WHERE objoid = c.oid))
 FROM pg_class c
@@ -83,6 +84,7 @@ SELECT c.oid, c.relkind::text, c.relpersistence <> 'p', c.relreplident::text, c.
   (SELECT json_agg(json_build_object('number', a.attnum, 'name', a.attname, 'type_oid', a.atttypid::int8,
       'modifier', a.atttypmod, 'dimensions', a.attndims, 'declared', format_type(a.atttypid, a.atttypmod),
       'not_null', a.attnotnull, 'generated', a.attgenerated <> '', 'comment', d.description,
+      'default_oid', (SELECT oid::int8 FROM pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum),
       'xmin', a.xmin::text::int8, 'dropped', a.attisdropped, 'has_missing', a.atthasmissing) ORDER BY a.attnum)
    FROM pg_attribute a LEFT JOIN pg_description d ON d.objoid = c.oid AND d.classoid = c.tableoid AND d.objsubid = a.attnum
    WHERE a.attrelid = c.oid AND a.attnum > 0)

@@ -65,6 +65,8 @@ type Column struct {
 	Comment    string `json:"comment,omitempty"`
 	// Xmin is the transaction that last changed the column. While it stays, so do the name, the type and the values.
 	Xmin uint32 `json:"xmin"`
+	// DefaultOID proves as much for the values, unless it is 0: a change of type makes the default anew.
+	DefaultOID uint32 `json:"default_oid,omitempty"`
 	// Early says that Xmin was taken before the log had reached it, so that the name and the type may yet differ.
 	Early bool `json:"early,omitempty"`
 

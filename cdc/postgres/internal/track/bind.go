@@ -62,7 +62,21 @@ func (t *Tracker) bind(ctx context.Context, tracked *table, message *pgoutput.Re
 			}
 		}
 	}
-	return b, nil
+	return b, t.warn(tracked, latest)
+}
+
+// warn says before a row what Settle will say after it, so that readers never see rows from after an unlogged change
+// beside rows that lack it.
+func (t *Tracker) warn(tracked *table, latest *catalog.Table) error {
+	if latest == nil || tracked.warned {
+		return nil
+	}
+	reason := interval{before: tracked.known, after: latest, emptiedBy: tracked.emptiedBy, asOf: t.xid}.unloggedChange()
+	if reason == "" {
+		return nil
+	}
+	tracked.warned = true
+	return t.handler.Stale(tracked.known.Name, reason)
 }
 
 // discard gives up on rows until the table is described or settled again.
@@ -95,12 +109,12 @@ func (t *Tracker) advance(ctx context.Context, tracked *table, latest *catalog.T
 	if err != nil || slices.Equal(next.Columns, known.Columns) {
 		return true, err
 	}
-	lineage := interval{known, latest, tracked.emptiedBy}.lineage(next)
+	lineage := interval{before: known, after: latest, emptiedBy: tracked.emptiedBy}.lineage(next)
 	for i, number := range numbers {
 		// The copy that an unlogged column causes covers all that the catalog shows, so Settle need not ask again.
 		if last, ok := latest.Column(number); ok && lineage[i].Unlogged {
 			c := &next.Columns[slices.IndexFunc(next.Columns, func(c catalog.Column) bool { return c.Number == number })]
-			c.Xmin, c.Early = last.Xmin, true
+			c.Xmin, c.DefaultOID, c.Early = last.Xmin, last.DefaultOID, true
 		}
 	}
 	return true, t.announceEarly(tracked, next, lineage)
@@ -129,7 +143,8 @@ func (t *Tracker) stateOf(ctx context.Context, known, latest *catalog.Table, mes
 				return nil, err
 			}
 		}
-		column.Name, column.Generated, column.Xmin, column.Early = m.Name, false, was.Xmin, was.Early
+		column.Name, column.Generated = m.Name, false
+		column.Xmin, column.DefaultOID, column.Early = was.Xmin, was.DefaultOID, was.Early
 		column.Key = slices.Index(key, numbers[i]) + 1
 		next.Columns = append(next.Columns, column)
 		next.LastNumber = max(next.LastNumber, numbers[i])

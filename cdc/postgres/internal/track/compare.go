@@ -14,12 +14,17 @@ import (
 type interval struct {
 	before, after *catalog.Table
 	emptiedBy     uint32 // a transaction in the log that left the table truncated and empty
+	asOf          uint32 // if not 0, rewrites by transactions that began after this one are left for later
 }
 
 // rewritten reports whether rows may have been stored anew, which is when ALTER TABLE can change their values.
 func (v interval) rewritten() bool {
-	return v.before.Filenode != v.after.Filenode && v.after.Xmin != v.emptiedBy ||
+	return v.before.Filenode != v.after.Filenode && v.counts(v.after.Xmin) ||
 		slices.ContainsFunc(v.after.Partitions, v.partitionRewritten)
+}
+
+func (v interval) counts(rewriter uint32) bool {
+	return rewriter != v.emptiedBy && (v.asOf == 0 || !catalog.Precedes(v.asOf, rewriter))
 }
 
 func (v interval) partitionRewritten(now catalog.Partition) bool {
@@ -27,7 +32,7 @@ func (v interval) partitionRewritten(now catalog.Partition) bool {
 	if was, ok := v.before.Partition(now.OID); ok {
 		first = was.Filenode
 	}
-	return now.Filenode != 0 && now.Filenode != first && now.Xmin != v.emptiedBy
+	return now.Filenode != 0 && now.Filenode != first && v.counts(now.Xmin)
 }
 
 // lineage ties the columns of a state within the interval to those at its start.
@@ -80,7 +85,7 @@ func (v interval) unloggedChange() string {
 		was, existed := before.Column(now.Number)
 		switch {
 		case !existed || was.Generated || !was.SameType(now):
-		case rewritten && was.Xmin != now.Xmin:
+		case rewritten && was.Xmin != now.Xmin && (now.DefaultOID == 0 || was.DefaultOID != now.DefaultOID):
 			return fmt.Sprintf("column %q was altered and the table rewritten, which may have changed its values", now.Name)
 		case was.Layout != now.Layout:
 			return fmt.Sprintf("the composite type of column %q gained or lost a field", now.Name)

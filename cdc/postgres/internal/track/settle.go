@@ -84,10 +84,10 @@ func (s *settlement) settle(now *catalog.Table) error {
 		s.byName[now.Name] = &table{known: now, compared: now}
 		return s.open().Shape(cdc.Observation{Table: now.Shape(), RenamedFrom: s.formerNames[now.OID]})
 	}
-	if tracked.compared == now {
+	if tracked.warned = false; tracked.compared == now {
 		return nil
 	}
-	since, gap := interval{tracked.known, now, tracked.emptiedBy}, tracked.through == afterGap
+	since, gap := interval{before: tracked.known, after: now, emptiedBy: tracked.emptiedBy}, tracked.through == afterGap
 	tracked.known, tracked.compared = now, now
 	if gap {
 		tracked.through = 0

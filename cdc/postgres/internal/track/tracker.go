@@ -42,6 +42,7 @@ type table struct {
 	known     *catalog.Table
 	through   uint64         // transactions below it are not delivered
 	emptiedBy uint32         // see interval
+	warned    bool           // Stale has been called since it was last settled
 	compared  *catalog.Table // the catalog's table that it was last settled with
 }
 
@@ -137,11 +138,16 @@ func (t *Tracker) bound(ctx context.Context, oid uint32) (*binding, error) {
 }
 
 func (t *Tracker) truncate(ctx context.Context, oid uint32) error {
+	tracked := t.byOID[oid]
+	if tracked == nil {
+		return nil
+	}
+	tracked.emptiedBy = t.xid
 	b, err := t.bound(ctx, oid)
 	if b == nil {
+		tracked.emptiedBy = 0
 		return err
 	}
-	b.table.emptiedBy = t.xid
 	return t.handler.Truncate(b.table.known.Name)
 }
 
