@@ -64,11 +64,9 @@ func (s section) fault(key, format string, args ...any) {
 	s.d.fault(s.line(key), path, fmt.Sprintf(format, args...))
 }
 
-// absolute resolves a local path from the file's folder, and leaves a URL alone.
-func (s section) absolute(path string) string { return s.d.absolute(path) }
-
 func parent(path string) string { return path[:max(strings.LastIndexAny(path, ".["), 0)] }
 
+// absolute resolves a local path from the file's folder, and leaves a URL alone.
 func (d *decoder) absolute(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
