@@ -1,0 +1,238 @@
+// Package layout describes tables in the terms that the log and the catalog have in common.
+package layout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+// Column is a column as the server defines it.
+type Column struct {
+	Name     string `json:"name"`
+	Base     string `json:"base"` // the type's name in lower case, such as "varchar"
+	Unsigned bool   `json:"unsigned,omitempty"`
+	// Length is the characters, bytes or bits of a string, the digits of a decimal, or a time's fractional digits.
+	Length  int      `json:"length,omitempty"`
+	Scale   int      `json:"scale,omitempty"`
+	Charset string   `json:"charset,omitempty"`
+	Labels  []string `json:"labels,omitempty"`
+	NotNull bool     `json:"not_null,omitempty"`
+	Key     int      `json:"key,omitempty"`
+
+	// The log shows none of the following.
+
+	Generated     bool   `json:"generated,omitempty"`
+	AutoIncrement bool   `json:"auto_increment,omitempty"`
+	Rounded       bool   `json:"rounded,omitempty"` // FLOAT(M,D) or DOUBLE(M,D)
+	Serial        int    `json:"serial,omitempty"`  // its identity in a tracked table
+	Collation     string `json:"-"`
+	Comment       string `json:"-"`
+}
+
+// Family groups the types whose values are read alike.
+type Family uint8
+
+// The families.
+const (
+	Other Family = iota
+	Integer
+	Year
+	Bit
+	Decimal
+	Float
+	Date
+	Time
+	DateTime
+	Timestamp
+	Text
+	Bytes
+	Enum
+	Set
+	JSON
+	Geometry
+	Printed // MariaDB's UUID and INET types: bytes in the log, text in a result
+)
+
+// The members of a family that differ only in size, from the smallest.
+var (
+	integers = []string{"tinyint", "smallint", "mediumint", "int", "bigint"}
+	texts    = []string{"tinytext", "text", "mediumtext", "longtext"}
+	blobs    = []string{"tinyblob", "blob", "mediumblob", "longblob"}
+)
+
+// LargeObject names the BLOB or TEXT type whose length takes that many bytes, from 1 to 4.
+func LargeObject(lengthBytes int, binary bool) string {
+	if binary {
+		return blobs[lengthBytes-1]
+	}
+	return texts[lengthBytes-1]
+}
+
+// Family is the column's family.
+func (c Column) Family() Family {
+	switch c.Base {
+	case "tinyint", "smallint", "mediumint", "int", "bigint":
+		return Integer
+	case "year":
+		return Year
+	case "bit":
+		return Bit
+	case "decimal":
+		return Decimal
+	case "float", "double":
+		return Float
+	case "date":
+		return Date
+	case "time":
+		return Time
+	case "datetime":
+		return DateTime
+	case "timestamp":
+		return Timestamp
+	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext":
+		return Text
+	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector":
+		return Bytes
+	case "enum":
+		return Enum
+	case "set":
+		return Set
+	case "json":
+		return JSON
+	case "geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection":
+		return Geometry
+	case "uuid", "inet4", "inet6":
+		return Printed
+	}
+	return Other
+}
+
+// Type is what the column holds.
+func (c Column) Type() schema.Type {
+	kind := schema.String
+	switch family := c.Family(); {
+	case c.Base == "bigint" && c.Unsigned, family == Bit && c.Length == 64:
+		return schema.Type{Kind: schema.Decimal, Precision: 20}
+	case family == Decimal && c.Length <= schema.MaxPrecision:
+		return schema.Type{Kind: schema.Decimal, Precision: c.Length, Scale: c.Scale}
+	case family == Bit && c.Length == 1:
+		kind = schema.Boolean
+	case c.Base == "bigint", c.Base == "int" && c.Unsigned, family == Bit:
+		kind = schema.Long
+	case family == Integer, family == Year:
+		kind = schema.Int
+	case c.Base == "float":
+		kind = schema.Float
+	case c.Base == "double":
+		kind = schema.Double
+	case family == Date:
+		kind = schema.Date
+	case family == DateTime:
+		kind = schema.Timestamp
+	case family == Timestamp:
+		kind = schema.TimestampTZ
+	case family == JSON:
+		kind = schema.JSON
+	case family == Bytes, family == Geometry:
+		kind = schema.Binary
+	}
+	return schema.Type{Kind: kind}
+}
+
+// Declared spells the type, without what the log does not show: display widths, ZEROFILL and the digits of a float.
+func (c Column) Declared() string {
+	text := c.Base
+	switch family := c.Family(); {
+	case family == Decimal:
+		text += fmt.Sprintf("(%d,%d)", c.Length, c.Scale)
+	case family == Enum, family == Set:
+		quoted := make([]string, len(c.Labels))
+		for i, label := range c.Labels {
+			quoted[i] = "'" + strings.ReplaceAll(asCatalogued(label), "'", "''") + "'"
+		}
+		text += "(" + strings.Join(quoted, ",") + ")"
+	case c.Length > 0, c.Sized():
+		text += fmt.Sprintf("(%d)", c.Length)
+	}
+	if c.Unsigned {
+		text += " unsigned"
+	}
+	if c.Charset != "" && c.Charset != "utf8mb4" {
+		text += " character set " + c.Charset
+	}
+	return text
+}
+
+// Sized reports whether the type is a string with a declared length.
+func (c Column) Sized() bool {
+	return c.Base == "char" || c.Base == "varchar" || c.Base == "binary" || c.Base == "varbinary"
+}
+
+// asCatalogued replaces what information_schema cannot show, whose text is utf8mb3.
+func asCatalogued(label string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 0xfffd {
+			return '?'
+		}
+		return r
+	}, label)
+}
+
+// Keeps reports whether a change of definition provably leaves every value reading as it did.
+func Keeps(old, now Column) bool {
+	if now.NotNull && !old.NotNull || now.AutoIncrement && !old.AutoIncrement || old.Family() != now.Family() {
+		return false
+	}
+	switch old.Family() {
+	case Integer:
+		grown := slices.Index(integers, now.Base) - slices.Index(integers, old.Base)
+		return old.Unsigned == now.Unsigned && grown >= 0 || old.Unsigned && grown > 0
+	case Decimal:
+		return now.Scale == old.Scale && now.Length >= old.Length && (old.Unsigned || !now.Unsigned)
+	case Float:
+		return !now.Rounded && (old.Base == now.Base || now.Base == "double") && (old.Unsigned || !now.Unsigned)
+	case Bit:
+		return now.Length == old.Length || old.Length > 1 && now.Length > old.Length
+	case DateTime, Timestamp:
+		return now.Length >= old.Length
+	case Text, Bytes:
+		return keepsString(old, now)
+	case Enum, Set:
+		return keepsCharacters(old, now) && len(now.Labels) >= len(old.Labels) && slices.EqualFunc(old.Labels,
+			now.Labels[:len(old.Labels)], func(a, b string) bool { return asCatalogued(a) == asCatalogued(b) })
+	case Other:
+		return false
+	default:
+		return old.Declared() == now.Declared()
+	}
+}
+
+func keepsCharacters(old, now Column) bool {
+	return old.Charset == now.Charset ||
+		now.Charset == "utf8mb4" && slices.Contains([]string{"utf8mb3", "ascii", "latin1"}, old.Charset)
+}
+
+func keepsString(old, now Column) bool {
+	switch {
+	case !keepsCharacters(old, now):
+		return false
+	case now.Base == "binary": // it pads
+		return old.Base == "binary" && old.Length == now.Length
+	case now.Base == "char": // it trims
+		return old.Base == "char" && old.Length <= now.Length
+	case now.Sized():
+		return old.Sized() && old.Length <= now.Length
+	}
+	size := func(c Column) int { return max(slices.Index(texts, c.Base), slices.Index(blobs, c.Base)) }
+	if old.Sized() {
+		if old.Charset == now.Charset && size(now) >= 1 { // a row holds at most 65535 bytes of it
+			return true
+		}
+		return size(now) >= 0 && int64(old.Length)*4 < 1<<(8*(size(now)+1))
+	}
+	expands := old.Charset == "latin1" && now.Charset != "latin1"
+	return size(now) > size(old) || size(now) == size(old) && !expands
+}

@@ -1,0 +1,171 @@
+package stream
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/catalog"
+	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/position"
+	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/track"
+	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/wire"
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+// readingDelay lets a migration's statements share one reading of the catalog, when no Fence is waiting.
+const readingDelay = 250 * time.Millisecond
+
+// between does what can be done only between transactions. A pause is the end of the events that have arrived.
+func (r *reader) between(ctx context.Context, pause bool) error {
+	if r.txn.started || r.replaying() || r.place.File == "" {
+		return nil
+	}
+	if err := r.reach(); err != nil || !pause {
+		return err
+	}
+	urgent, err := r.serveWaiters()
+	if err != nil {
+		return err
+	}
+	if r.readingIsDue(urgent) {
+		if err := r.readCatalog(ctx, r.token(), urgent); err != nil {
+			return err
+		}
+		if err := r.reach(); err != nil {
+			return err
+		}
+		if _, err := r.serveWaiters(); err != nil {
+			return err
+		}
+	}
+	if r.unreported {
+		return r.report(r.skippedAt)
+	}
+	return nil
+}
+
+func (r *reader) reach() error {
+	r.setPlace()
+	if err := r.tracker.Reach(r.place.Rank()); err != nil || !r.out.begun {
+		return err
+	}
+	return r.report(time.Time{})
+}
+
+func (r *reader) setPlace() { r.out.place, r.tracker.Place = r.cursor.Seq(), r.cursor.Seq() }
+
+func (r *reader) readingIsDue(urgent bool) bool {
+	switch {
+	case !r.tracker.WantsReading():
+		r.readingDue = time.Time{}
+		return false
+	case r.readingDue.IsZero():
+		r.readingDue = time.Now().Add(readingDelay)
+	}
+	return urgent || !time.Now().Before(r.readingDue)
+}
+
+// serveWaiters releases those who can go, and reports whether any waits only for the catalog.
+func (r *reader) serveWaiters() (urgent bool, err error) {
+	s := r.stream
+	if !s.attention.Load() {
+		return false, nil
+	}
+	var served []*waiter
+	var caughtUp time.Time
+	s.mu.Lock()
+	for name := range s.suspects {
+		r.tracker.Suspect(name)
+	}
+	clear(s.suspects)
+	for w := range s.waiters {
+		if w.rank > r.place.Rank() {
+			continue
+		}
+		if w.epoch == 0 {
+			w.epoch = r.tracker.Epoch()
+		}
+		if w.shapes && !r.tracker.Settled(w.epoch) {
+			urgent = true
+			continue
+		}
+		if served = append(served, w); w.called.After(caughtUp) {
+			caughtUp = w.called
+		}
+		delete(s.waiters, w)
+	}
+	s.attention.Store(len(s.waiters) > 0)
+	s.mu.Unlock()
+	if !caughtUp.IsZero() {
+		if err := r.report(caughtUp); err != nil {
+			return false, err
+		}
+	}
+	for _, w := range served {
+		close(w.done)
+	}
+	return urgent, nil
+}
+
+// readCatalog reads the tables that are in doubt. When it is urgent, those that statements keep overtaking are read
+// under their metadata locks.
+func (r *reader) readCatalog(ctx context.Context, at position.Token, urgent bool) error {
+	r.readingDue = time.Time{}
+	return r.stream.log.Pool.With(ctx, func(conn *wire.Conn) error {
+		const slowCatalog = 4
+		conn.SetTimeout(slowCatalog * r.stream.log.Pool.Target.Timeout)
+		if err := r.stream.log.AwaitVisible(ctx, conn, at); err != nil {
+			return err
+		}
+		c := catalog.Catalog{Conn: conn, Server: r.server}
+		if r.tracker.WantsSurvey() {
+			names, err := c.List(r.tracker.Selects)
+			if err != nil {
+				return err
+			}
+			r.tracker.Survey(names)
+		}
+		calm, contested := r.tracker.Doubted()
+		for ; urgent && len(contested) > 0; contested = contested[1:] {
+			name := contested[0]
+			err := conn.Pinned(name, func() error { return r.read(c, &track.Reading{Names: []schema.Name{name}, Pinned: true}) })
+			if wire.Code(err) == 0 && err != nil {
+				return err
+			} else if err != nil { // it is gone, or locked
+				calm, urgent = append(calm, name), !wire.IsBusy(err)
+			}
+		}
+		if err := r.read(c, &track.Reading{Names: slices.Concat(calm, contested)}); !wire.IsBusy(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+func (r *reader) read(c catalog.Catalog, reading *track.Reading) (err error) {
+	if reading.Tables, err = c.Read(reading.Names); err != nil {
+		return err
+	}
+	var settled []schema.Name
+	for _, name := range reading.Names {
+		_, certain := reading.Tables[name]
+		if !certain {
+			if certain, err = c.Gone(name); err != nil {
+				return err
+			}
+		}
+		if certain {
+			settled = append(settled, name)
+		}
+	}
+	reading.Names = settled
+	if reading.Keys, err = c.ForeignKeys(settled, r.tracker.Selects); err != nil {
+		return err
+	}
+	end, err := r.stream.log.End(c.Conn)
+	if err == nil {
+		reading.Stamp = end.Rank()
+		r.tracker.Offer(reading)
+	}
+	return err
+}

@@ -1,0 +1,173 @@
+package track
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/ddl"
+	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/layout"
+)
+
+// intent is what a table should have become. It says where each column came from; types and order are taken from
+// the log or the catalog.
+type intent struct {
+	Columns []expected `json:"columns"`
+	Charset string     `json:"charset,omitempty"`
+	Keyed   bool       `json:"keyed,omitempty"`
+}
+
+type expected struct {
+	Name     string `json:"name"`
+	Was      string `json:"was,omitempty"`
+	Unlogged bool   `json:"unlogged,omitempty"`
+	// Stated is the last definition that a statement gave, if any did.
+	Stated *layout.Column `json:"stated,omitempty"`
+}
+
+func (o origin) expected() intent {
+	if o.Intent != nil {
+		return *o.Intent
+	}
+	in := intent{Charset: o.Table.Charset, Keyed: len(o.Table.Key()) > 0}
+	for _, c := range o.Table.Columns {
+		in.Columns = append(in.Columns, expected{Name: c.Name, Was: c.Name})
+	}
+	return in
+}
+
+func (in intent) find(name string) int {
+	return slices.IndexFunc(in.Columns, func(c expected) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// definition is the best that is known of a column before its table is seen again.
+func (c expected) definition(before layout.Table) layout.Column {
+	if c.Stated != nil {
+		return *c.Stated
+	}
+	if i := before.Find(c.Was); i >= 0 {
+		return before.Columns[i]
+	}
+	return layout.Column{}
+}
+
+// altered applies a statement's clauses, which all name columns as they were before it. It reports false if they do
+// not fit the table.
+func (o origin) altered(change ddl.Alteration) (intent, bool) {
+	old := o.expected()
+	in := intent{
+		Columns: slices.Clone(old.Columns), Charset: cmp.Or(change.Charset, old.Charset),
+		Keyed: old.Keyed && !change.DropsKey || change.AddsKey,
+	}
+	for _, edit := range change.Edits {
+		i := old.find(edit.Old)
+		if i < 0 && edit.Old != "" { // MariaDB lets a clause change what an earlier one added
+			i = in.find(edit.Old)
+		}
+		switch {
+		case edit.Old == "" && edit.Optional && (old.find(edit.New) >= 0 || in.find(edit.New) >= 0):
+		case edit.Old == "":
+			in.Columns = append(in.Columns, expected{Name: edit.New})
+			in.Columns[len(in.Columns)-1].define(o.Table, *edit.Definition, in.Charset, true)
+		case i < 0 && !edit.Optional:
+			return in, false
+		case i >= 0:
+			if in.Columns[i].Name = edit.New; edit.Definition != nil {
+				in.Columns[i].define(o.Table, *edit.Definition, in.Charset, i >= len(old.Columns))
+			}
+		}
+	}
+	in.Columns = slices.DeleteFunc(in.Columns, func(c expected) bool { return c.Name == "" })
+	for i := range in.Columns {
+		if stated := in.Columns[i].definition(o.Table); change.Converts && stated.Charset != "" {
+			stated.Charset = in.Charset
+			in.Columns[i].restate(o.Table, stated)
+		}
+	}
+	return in, !change.Unclear
+}
+
+func (c *expected) define(before layout.Table, definition ddl.Definition, charset string, added bool) {
+	stated := definition.Column
+	if family := stated.Family(); family == layout.Text || family == layout.Enum || family == layout.Set {
+		stated.Charset = cmp.Or(stated.Charset, charset, ddl.UnknownCharset)
+	}
+	c.Unlogged = c.Unlogged || stated.Generated || added && definition.Default || c.definition(before).Generated
+	c.restate(before, stated)
+}
+
+// restate also judges the definition that it replaces, which neither the log nor the catalog will ever show.
+func (c *expected) restate(before layout.Table, stated layout.Column) {
+	if i := before.Find(c.Was); c.Stated != nil && i >= 0 {
+		c.Unlogged = c.Unlogged || !layout.Keeps(before.Columns[i], *c.Stated)
+	} else if c.Stated != nil {
+		c.Unlogged = c.Unlogged || c.Stated.NotNull
+	}
+	c.Stated = &stated
+}
+
+// lineage ties the table as it turned out to the one before. It is nil if the statements do not explain it.
+func (in intent) lineage(before, now layout.Table) []cdc.Lineage {
+	if len(in.Columns) != len(now.Columns) || before.View != now.View || before.RowEnd != now.RowEnd {
+		return nil
+	}
+	lineage := make([]cdc.Lineage, len(now.Columns))
+	for i, c := range now.Columns {
+		at := in.find(c.Name)
+		if at < 0 {
+			return nil
+		}
+		want := in.Columns[at]
+		lineage[i] = cdc.Lineage{Was: want.Was, Unlogged: want.Unlogged}
+		switch old := before.Find(want.Was); {
+		case old < 0:
+			lineage[i].Unlogged = want.Unlogged || c.NotNull
+		case want.Stated != nil:
+			lineage[i].Unlogged = want.Unlogged || !layout.Keeps(before.Columns[old], c)
+		case before.Columns[old].Declared() != c.Declared():
+			return nil
+		default: // a primary key makes its columns NOT NULL
+			lineage[i].Unlogged = c.Key > 0 && !before.Columns[old].NotNull
+		}
+	}
+	return lineage
+}
+
+// fromLog completes a table map's columns with what only statements and the catalog show. It also returns where each
+// column is in the map, which may have hidden ones besides.
+func (o origin) fromLog(logged []layout.Column) (layout.Table, []int) {
+	in := o.expected()
+	table := o.Table
+	table.Columns, table.Charset = nil, in.Charset
+	var sources []int
+	for source, c := range logged {
+		at := in.find(c.Name)
+		if at < 0 && o.hides(c.Name) {
+			continue
+		}
+		if at >= 0 {
+			known := in.Columns[at].definition(o.Table)
+			c.Generated, c.AutoIncrement, c.Rounded = known.Generated, known.AutoIncrement, known.Rounded
+			if known.Family() == layout.Printed && c.Base == "binary" {
+				c.Base, c.Length = known.Base, 0
+			}
+			if old := o.Table.Find(in.Columns[at].Was); old >= 0 {
+				c.Comment = o.Table.Columns[old].Comment
+			}
+		}
+		if !in.Keyed || c.Name == table.RowEnd {
+			c.Key = 0
+		}
+		table.Columns, sources = append(table.Columns, c), append(sources, source)
+	}
+	for place, c := range table.Key() {
+		table.Columns[table.Find(c.Name)].Key = place + 1
+	}
+	return table, sources
+}
+
+// hides reports whether MariaDB may have added a column of that name for itself.
+func (o origin) hides(column string) bool {
+	return strings.HasPrefix(column, "DB_ROW_HASH_") || o.Table.RowEnd != "" && (column == "row_start" || column == "row_end")
+}
