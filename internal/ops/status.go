@@ -47,6 +47,8 @@ type TableStatus struct {
 	Incomplete     []string          `json:"incomplete_columns,omitempty"`
 	LeftOut        []string          `json:"left_out_columns,omitempty"`
 	Backfill       *BackfillProgress `json:"backfill,omitempty"`
+	// VerifiedAt is when the table was last proven equal to the source.
+	VerifiedAt *time.Time `json:"verified_at,omitempty"`
 }
 
 // BackfillProgress is how far a copy has come.
