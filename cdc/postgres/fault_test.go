@@ -17,6 +17,9 @@ func TestGapsAreReportedAndMended(t *testing.T) {
 		"publication dropped": func(r *replica) { r.exec("DROP PUBLICATION $own") },
 		"publication altered": func(r *replica) { r.exec("ALTER PUBLICATION $own SET (publish = 'insert')") },
 		"publication made again": func(r *replica) {
+			if r.query("SHOW server_version_num") >= "180000" {
+				r.t.Skip("this server steps over the time without a publication, and the table's new membership has it copied")
+			}
 			r.exec("DROP PUBLICATION $own")
 			r.exec("INSERT INTO t VALUES (4)")
 			r.exec("CREATE PUBLICATION $own WITH (publish_via_partition_root = true)")
