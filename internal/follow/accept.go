@@ -62,7 +62,7 @@ func (t *Table) acceptColumn(c schema.Change) {
 		t.Accepted.Columns = append(t.Accepted.Columns, c.After)
 	case schema.ColumnDropped:
 		t.Accepted.Columns = slices.Delete(t.Accepted.Columns, i, i+1)
-		t.keepDropped(c.Before.ID)
+		t.keepDropped(c.Before.ID, c.Before.Comment)
 	case schema.ColumnRenamed:
 		t.Accepted.Columns[i].Name = c.After.Name
 	case schema.ColumnRetyped:
@@ -71,7 +71,7 @@ func (t *Table) acceptColumn(c schema.Change) {
 }
 
 // keepDropped retires a column if the destination has it or is about to.
-func (t *Table) keepDropped(id schema.ColumnID) {
+func (t *Table) keepDropped(id schema.ColumnID, comment string) {
 	t.Incomplete = without(t.Incomplete, id)
 	shape := t.Live
 	if attempt := cmp.Or(t.Swapping, t.Attempt()); shape == nil && attempt != nil {
@@ -82,6 +82,7 @@ func (t *Table) keepDropped(id schema.ColumnID) {
 	}
 	if column, ok := shape.Column(id); ok {
 		column.Dropped, column.Key = true, 0
+		column.Description = comment // the shape may hold an annotation, which can still be cleared
 		t.Retired = append(t.Retired, column)
 	}
 }
@@ -90,7 +91,7 @@ func (t *Table) keepDropped(id schema.ColumnID) {
 func (t *Table) admit(asked bool, j *Journal) {
 	for _, old := range t.Accepted.Columns {
 		if _, kept := t.Source.Column(old.ID); !kept {
-			t.keepDropped(old.ID)
+			t.keepDropped(old.ID, old.Comment)
 		}
 	}
 	t.Accepted = schema.Table{Name: t.Name, Comment: t.Source.Comment}

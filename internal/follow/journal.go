@@ -76,6 +76,7 @@ type Surroundings struct {
 	Admission Admission
 	Settings  func(schema.Name) config.TableSettings
 	HashKeyID string // changes when the hash key does
+	Location  sink.Location
 	CanAlter  func(from, to sink.Column) bool
 	// Describe lays stored annotations over the descriptions and tags that were derived from the source.
 	Describe func(schema.Name, *sink.Shape)

@@ -15,6 +15,7 @@ import (
 // Plan derives what the destination has to do from the accepted shape. It may be called at any time, so that a
 // crash between a decision and its consequences repairs itself.
 func (t *Table) Plan(s Surroundings, j *Journal) {
+	t.Location = cmp.Or(s.Location, t.Location)
 	if t.haltReason() == "" {
 		t.HaltedAt = nil
 	} else {
@@ -27,6 +28,7 @@ func (t *Table) Plan(s Surroundings, j *Journal) {
 	if t.Followed() && !t.frozen() {
 		t.advance(s, j)
 	}
+	t.redescribe(s)
 	if !t.Followed() || t.Copy != nil || t.Paused || t.frozen() || t.Rules.Replace {
 		t.announceFollowed(j)
 	}

@@ -159,11 +159,9 @@ func (t *Table) raise(changes []Change, set ChangeSet, s Surroundings, j *Journa
 			applied = append(applied, *c)
 		}
 	}
-	for _, c := range changes {
-		c.Unannounced = len(applied) == len(changes)
-		t.Open, j.Changes = append(t.Open, c), append(j.Changes, c)
-	}
+	t.Open, j.Changes = append(t.Open, changes...), append(j.Changes, changes...)
 	for _, c := range applied {
+		c.Unannounced = len(applied) == len(changes)
 		t.accept(c, approval{}, s.Place, j)
 	}
 	if len(applied) > 0 {

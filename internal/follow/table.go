@@ -17,7 +17,8 @@ import (
 
 // Table is the durable record of one source table.
 type Table struct {
-	Name schema.Name `json:"name"`
+	Name     schema.Name   `json:"name"`
+	Location sink.Location `json:"location,omitzero"` // in the destination, as last planned
 
 	Source      schema.Table                 `json:"source"`
 	Gone        bool                         `json:"gone,omitempty"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/internal/notify"
 	"github.com/tailwater-cdc/tailwater/internal/pipeline"
 	"github.com/tailwater-cdc/tailwater/internal/state"
 	"github.com/tailwater-cdc/tailwater/schema"
@@ -38,7 +39,7 @@ func (l *Local) CheckConfig(ctx context.Context, cfg *config.Config) ([]cdc.Find
 		findings = append(findings, destination.Check(ctx)...)
 		ruleErr = errors.Join(ruleErr, destination.Close())
 	}
-	if len(cfg.Notify) == 0 && changesCanWait(cfg) {
+	if !notify.NewSettings(cfg).TellsOfWaiting() && changesCanWait(cfg) {
 		findings = append(findings, cdc.Finding{Subject: "notify", Warning: true,
 			Problem: "schema changes can wait for approval, and nobody would be told",
 			Remedy:  "add a slack, email or webhook target under `notify`"})
@@ -59,7 +60,8 @@ func (l *Local) checkSource(ctx context.Context, cfg *config.Config, store *stat
 			return findings, err
 		}
 	}
-	return findings, pipeline.CheckRules(ctx, cfg, source, known)
+	warnings, err := pipeline.CheckRules(ctx, cfg, source, known)
+	return append(findings, warnings...), err
 }
 
 // writable tries to write in a folder, or in the nearest one above it that exists.

@@ -61,7 +61,7 @@ func (l *Local) Plan(ctx context.Context) (plan Plan, err error) {
 		return plan, err
 	}
 	defer func() { err = errors.Join(err, source.Close()) }()
-	if err := pipeline.CheckRules(ctx, cfg, source, known); err != nil {
+	if _, err := pipeline.CheckRules(ctx, cfg, source, known); err != nil {
 		return plan, err
 	}
 	present, err := source.Tables(ctx, cfg.Selection().Selects)

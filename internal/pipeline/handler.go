@@ -2,9 +2,11 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/config"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/internal/spool"
 	"github.com/tailwater-cdc/tailwater/internal/state"
@@ -107,8 +109,23 @@ func (h *handler) Shape(seen cdc.Observation) error {
 		former = renamed.record
 	}
 	record, around, journal := h.step(t)
+	if !record.Admitted && around.Admission == follow.ByPolicy && h.rulesMiss(seen.Table) {
+		record.Guarded = true
+	}
 	record.Observe(seen, former, around, journal)
 	return h.err
+}
+
+// rulesMiss reports whether a rule that hides columns of a new table names one that is not there: it may be a slip
+// that no start could have caught.
+func (s *session) rulesMiss(shape schema.Table) bool {
+	return slices.ContainsFunc(s.cfg.Tables.Rules, func(rule config.Rule) bool {
+		if !hides(rule) || !config.Match(rule.Match, shape.Name) {
+			return false
+		}
+		rule = config.Rule{Match: rule.Match, ExcludeColumns: slices.Concat(rule.ExcludeColumns, rule.HashColumns)}
+		return len(ruleFaults(rule, []schema.Table{shape}, s.known())) > 0
+	})
 }
 
 func (h *handler) Drop(name schema.Name, statement string) error {
@@ -162,8 +179,12 @@ func (h *handler) commit(position cdc.Position, at time.Time) error {
 	if h.err != nil {
 		return h.err
 	}
-	if position.Seq >= h.head.Seq {
+	before := h.head
+	if position.Seq >= before.Seq {
 		h.head = position
+	}
+	if h.head.Order != before.Order {
+		h.reorder(before.Seq)
 	}
 	h.noteTime(at)
 	h.giveUpOverflows()
@@ -178,6 +199,18 @@ func (h *handler) commit(position cdc.Position, at time.Time) error {
 	}
 	h.nudge()
 	return h.save(h.ctx)
+}
+
+const reordered = "after a failover it cannot be told which transactions it already has"
+
+// reorder handles a failover. A table that was ahead of the reader would skip by count, in another order.
+func (s *session) reorder(at uint64) {
+	s.reorderedAt = &at
+	for _, t := range s.sorted() {
+		if max(t.through, t.applied) > at {
+			s.anchor(t).Lost(reordered, s.surroundings(t, s.place(t)), &s.journal)
+		}
+	}
 }
 
 func (s *session) noteTime(at time.Time) {

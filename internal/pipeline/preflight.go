@@ -33,17 +33,21 @@ func Blocking(findings []cdc.Finding) error {
 }
 
 // CheckRules fails with a *config.Error if a rule names a column that its tables have never had, since a slip of the
-// pen in `exclude_columns` would let the real column leave. A rule that matches no table yet passes.
-func CheckRules(ctx context.Context, cfg *config.Config, source cdc.Admin, known []state.Table) error {
+// pen in `exclude_columns` would let the real column leave. A rule that matches no table yet is only a warning.
+func CheckRules(ctx context.Context, cfg *config.Config, source cdc.Admin, known []state.Table) (warnings []cdc.Finding, err error) {
 	if !slices.ContainsFunc(cfg.Tables.Rules, func(rule config.Rule) bool { return len(ruleColumns(rule)) > 0 }) {
-		return nil
+		return nil, nil
 	}
 	present, err := source.Tables(ctx, cfg.Selection().Selects)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var faults *config.Error
 	for _, rule := range cfg.Tables.Rules {
+		if hides(rule) && !slices.ContainsFunc(present, func(t schema.Table) bool { return config.Match(rule.Match, t.Name) }) {
+			warnings = append(warnings, cdc.Finding{Subject: "the rule for " + rule.Match, Warning: true,
+				Problem: "it matches no selected table, so it hides nothing", Remedy: "check its spelling and letter case"})
+		}
 		for _, message := range ruleFaults(rule, present, known) {
 			if fault := cfg.Problem(rule.Line, fmt.Sprintf("the rule for %s %s", rule.Match, message)); faults == nil {
 				faults = fault
@@ -53,10 +57,12 @@ func CheckRules(ctx context.Context, cfg *config.Config, source cdc.Admin, known
 		}
 	}
 	if faults == nil {
-		return nil
+		return warnings, nil
 	}
-	return faults
+	return warnings, faults
 }
+
+func hides(rule config.Rule) bool { return len(rule.ExcludeColumns)+len(rule.HashColumns) > 0 }
 
 func ruleColumns(rule config.Rule) []string {
 	names := slices.Concat(rule.ExcludeColumns, rule.HashColumns, rule.ClusterBy, slices.Sorted(maps.Keys(rule.Types)))

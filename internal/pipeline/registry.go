@@ -88,6 +88,14 @@ func (r *registry) sorted() []*table {
 	return slices.SortedFunc(maps.Values(r.tables), func(a, b *table) int { return a.name.Compare(b.name) })
 }
 
+func (r *registry) known() []state.Table {
+	known := make([]state.Table, 0, len(r.tables))
+	for _, t := range r.tables {
+		known = append(known, state.Table{Record: t.record})
+	}
+	return known
+}
+
 // place is the point of the log at which a table stands between transactions.
 func (r *registry) place(t *table) uint64 { return max(r.head.Seq, t.through) }
 

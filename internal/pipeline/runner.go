@@ -179,12 +179,9 @@ func (r *Runner) checkSource(ctx context.Context, source cdc.Source, tables *reg
 	if slices.Equal(tables.progress.Outline, r.Config.Outline()) {
 		return nil // its rules passed when they were new, and must not stop the pipeline over a table that came later
 	}
-	for _, finding := range findings {
+	warnings, err := CheckRules(ctx, r.Config, source, tables.known())
+	for _, finding := range append(findings, warnings...) {
 		r.Logger.Warn(finding.Subject+": "+finding.Problem, zap.String("remedy", finding.Remedy))
 	}
-	var known []state.Table
-	for _, t := range tables.tables {
-		known = append(known, state.Table{Record: t.record})
-	}
-	return CheckRules(ctx, r.Config, source, known)
+	return err
 }

@@ -51,8 +51,8 @@ type session struct {
 
 	// Guarded by mu:
 	reading
-	start       cdc.Position
-	broken      bool // a transaction was left half-read, so no spool may be made durable
+	reorderedAt *uint64 // where a failover led to a server with an order of its own
+	broken      bool    // a transaction was left half-read, so no spool may be made durable
 	unfit       error
 	copies      int
 	maintaining bool
@@ -66,6 +66,7 @@ type session struct {
 	checkpoints checkpoints
 	health      healthReport
 	locations   map[sink.Location]*table
+	annotations annotations
 }
 
 func newSession(r *registry, source cdc.Source, destination sink.Sink, once bool) *session {
@@ -142,7 +143,6 @@ func (s *session) finish(ctx context.Context) error {
 
 // resume says where the log is to be read from.
 func (s *session) resume() cdc.Resume {
-	s.start = s.head
 	from := cdc.Resume{Position: s.head, Selects: s.cfg.Selection().Selects, AfterGap: s.progress.AfterGap}
 	for _, t := range s.sorted() {
 		if !t.record.Gone && !t.record.Deselected {
@@ -221,7 +221,8 @@ func (s *session) change(ctx context.Context, t *table, step func(*follow.Table,
 
 func (s *session) surroundings(t *table, place uint64) follow.Surroundings {
 	around := Surroundings(s.cfg, s.progress.Selection, s.sink, t.name)
-	around.Place = place
+	around.Place, around.Location = place, s.sink.Locate(t.name)
+	around.Describe = s.describer(t, around.Location)
 	return around
 }
 

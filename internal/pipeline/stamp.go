@@ -80,6 +80,8 @@ func (s *session) open(ctx context.Context, t *table) error {
 		s.edit(t).Missing(around, &s.journal)
 	case live && current && found.Seq < t.activity.Committed:
 		s.edit(t).Lost("the destination table was rolled back", around, &s.journal)
+	case live && current && s.reorderedAt != nil && found.Order != s.head.Order && found.Seq > *s.reorderedAt:
+		s.edit(t).Lost(reordered, around, &s.journal)
 	}
 	t.activity.Committed = t.applied
 	s.countSubstitutions(t)

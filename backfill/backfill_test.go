@@ -1,0 +1,116 @@
+package backfill
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/schema"
+	"github.com/tailwater-cdc/tailwater/sink"
+)
+
+const tableRows = 100
+
+var errCut = errors.New("the connection was cut")
+
+// world is a table of the keys 1 to tableRows, a shadow and a ledger.
+type world struct {
+	cdc.Copier
+	sink.Shadow
+
+	mu       sync.Mutex
+	failAt   int
+	chunks   map[int]Chunk
+	finished map[string][]int64
+}
+
+func (w *world) Split(_ context.Context, _ schema.Table, after cdc.Bound, rows int) (cdc.Bound, error) {
+	if from, _ := strconv.Atoi(string(after)); from+rows < tableRows {
+		return cdc.Bound(strconv.Itoa(from + rows)), nil
+	}
+	return "", nil
+}
+
+func (w *world) ReadRange(_ context.Context, _ schema.Table, keys cdc.Range, into *cdc.Builder) error {
+	from, _ := strconv.Atoi(string(keys.After))
+	through, err := strconv.Atoi(string(keys.Through))
+	if err != nil {
+		through = tableRows
+	}
+	for key := from + 1; key <= through; key++ {
+		if key == w.failAt {
+			return errCut
+		}
+		into.Column(0).Int(int64(key))
+		if err := into.EndRow(cdc.Upsert); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *world) Load(context.Context) ([]Chunk, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.SortedFunc(maps.Values(w.chunks), func(a, b Chunk) int { return a.Number - b.Number }), nil
+}
+
+func (w *world) Record(_ context.Context, chunk Chunk) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.chunks[chunk.Number] = chunk
+	return nil
+}
+
+func (w *world) Chunk(context.Context) (sink.Chunk, error) { return &part{world: w}, nil }
+
+type part struct {
+	world *world
+	keys  []int64
+}
+
+func (p *part) Write(_ context.Context, batch cdc.Batch) error {
+	p.keys = append(p.keys, batch.Vectors[0].Values.(*array.Int64).Int64Values()...)
+	return nil
+}
+
+func (p *part) Finish(context.Context) ([]byte, sink.Report, error) {
+	p.world.mu.Lock()
+	defer p.world.mu.Unlock()
+	receipt := strconv.Itoa(len(p.world.finished))
+	p.world.finished[receipt] = p.keys
+	return []byte(receipt), sink.Report{}, nil
+}
+
+func (p *part) Abort() {}
+
+func TestACopyResumesWithEveryRowOnce(t *testing.T) {
+	for _, failAt := range []int{1, 50, tableRows} {
+		w := &world{failAt: failAt, chunks: map[int]Chunk{}, finished: map[string][]int64{}}
+		job := Job{Source: w, Shadow: w, Ledger: w, Progress: func(int64, bool) {},
+			Fields:  []cdc.Field{{Column: schema.Column{Type: schema.Type{Kind: schema.Long}}}},
+			Prepare: func(b cdc.Batch) (cdc.Batch, error) { return b, nil }}
+		if _, err := NewPool(3, 7, 0).Copy(t.Context(), job); !errors.Is(err, errCut) {
+			t.Fatalf("got %v", err)
+		}
+		w.failAt = 0
+		chunks, err := NewPool(2, 11, 0).Copy(t.Context(), job)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var keys []int64
+		for _, chunk := range chunks {
+			keys = append(keys, w.finished[string(chunk.Receipt)]...)
+		}
+		if len(keys) != tableRows || len(slices.Compact(slices.Sorted(slices.Values(keys)))) != tableRows || len(w.finished) != len(chunks) {
+			t.Errorf("cut at %d: %d chunks were written for %d, with the keys %v", failAt, len(w.finished), len(chunks), keys)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package cdc
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/tailwater-cdc/tailwater/internal/valuetext"
+	"github.com/tailwater-cdc/tailwater/schema"
+)
+
+func collect(fields ...Field) (*Builder, *[]Batch) {
+	var batches []Batch
+	return NewBuilder(fields, func(b Batch) error { batches = append(batches, b); return nil }), &batches
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSubstitutions(t *testing.T) {
+	for name, c := range map[string]struct {
+		typ          schema.Type
+		add          func(*ColumnBuilder)
+		want, asText string
+	}{
+		"infinite date": {schema.Type{Kind: schema.Date}, func(c *ColumnBuilder) { c.Date(math.MaxInt64) }, `"9999-12-31"`, `"infinity"`},
+		"ancient date":  {schema.Type{Kind: schema.Date}, func(c *ColumnBuilder) { c.Date(firstDay - 1) }, `"0001-01-01"`, `"0001-12-31 BC"`},
+		"timestamp": {schema.Type{Kind: schema.TimestampTZ}, func(c *ColumnBuilder) { c.Timestamp(math.MinInt64) },
+			`"0001-01-01 00:00:00"`, `"-infinity"`},
+		"end of day": {schema.Type{Kind: schema.Time}, func(c *ColumnBuilder) { c.Time(microsPerDay) }, `"23:59:59.999999"`, `"24:00:00"`},
+		"NaN":        {schema.Type{Kind: schema.Decimal, Precision: 5}, func(c *ColumnBuilder) { c.Invalid([]byte("NaN")) }, `null`, `"NaN"`},
+	} {
+		column := schema.Column{Type: c.typ}
+		builder, batches := collect(Field{Column: column}, Field{Column: column, AsText: true})
+		c.add(builder.Column(0))
+		c.add(builder.Column(1))
+		must(t, builder.EndRow(Upsert))
+		must(t, builder.Flush())
+		typed, text := (*batches)[0].Vectors[0], (*batches)[0].Vectors[1]
+		if got := string(valuetext.JSON(typed.Values, 0)); got != c.want || len(typed.Substituted) != 1 {
+			t.Errorf("%s: got %s, substituted %v; want %s, counted", name, got, typed.Substituted, c.want)
+		}
+		if got := string(valuetext.JSON(text.Values, 0)); got != c.asText || len(text.Substituted) != 0 {
+			t.Errorf("%s as text: got %s, substituted %v; want %s, not counted", name, got, text.Substituted, c.asText)
+		}
+	}
+}
+
+func TestAMoveStaysWithItsUpsert(t *testing.T) {
+	builder, batches := collect(Field{Column: schema.Column{Type: schema.Type{Kind: schema.Int}}})
+	for range batchRows - 1 {
+		must(t, builder.EndRow(Upsert))
+	}
+	must(t, builder.EndRow(Move))
+	must(t, builder.EndRow(Upsert))
+	if len(*batches) != 1 || !slices.Equal((*batches)[0].Ops[batchRows-1:], []Op{Move, Upsert}) {
+		t.Fatalf("got %d batches, and the move was cut from its upsert", len(*batches))
+	}
+}
+
+func TestFlushForgetsAHalfBuiltRow(t *testing.T) {
+	builder, batches := collect(Field{Column: schema.Column{Type: schema.Type{Kind: schema.String, List: true}}}, Field{Skip: true})
+	builder.Column(0).List().Bytes([]byte("a\xff"))
+	must(t, builder.EndRow(Upsert))
+	builder.Column(0).Unchanged()
+	must(t, builder.Flush())
+	v := (*batches)[0].Vectors[0]
+	if got := string(valuetext.JSON(v.Values, 0)); v.Values.Len() != 1 || got != "[\"a\uFFFD\"]" || v.Unchanged != nil || len(v.Substituted) != 1 {
+		t.Errorf("got %d rows, the first %s, with %+v", v.Values.Len(), got, v)
+	}
+	if builder.Column(1) != nil {
+		t.Error("a skipped column takes values")
+	}
+}
+
+func TestOnlyTwoValuesAtOneEndCollide(t *testing.T) {
+	for _, c := range []struct {
+		days     []int64
+		collides bool
+	}{
+		{[]int64{math.MaxInt64, math.MaxInt64, math.MinInt64, 0}, false},
+		{[]int64{math.MaxInt64, lastDay}, true},
+		{[]int64{firstDay - 5, firstDay - 6}, true},
+	} {
+		var tally Tally
+		builder := NewBuilder([]Field{{Column: schema.Column{ID: 1, Key: 1, Type: schema.Type{Kind: schema.Date}}}},
+			func(b Batch) error { tally.Add(b); return nil })
+		for _, day := range c.days {
+			builder.Column(0).Date(day)
+			must(t, builder.EndRow(Upsert))
+			must(t, builder.Flush())
+		}
+		if _, got := tally.Collision(); got != c.collides {
+			t.Errorf("%v: collision is %v", c.days, got)
+		}
+	}
+}
