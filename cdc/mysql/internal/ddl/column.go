@@ -145,6 +145,8 @@ func (p *parser) attribute(s *Statement, d *Definition) {
 		}
 	case p.acceptAny("ascii", "unicode", "byte"):
 		d.Charset = UnknownCharset
+	case p.accept("partition", "by"):
+		p.tokens = nil
 	case p.accept("system", "versioning"):
 		s.Unclear = true
 	case p.acceptAny("after", "references", "constraint", "column_format", "storage", "."):

@@ -62,7 +62,8 @@ func snapshotPlace(conn *wire.Conn) (Place, error) {
 	return parsePlace(path.Base(status["binlog_snapshot_file"]), status["binlog_snapshot_position"])
 }
 
-// awaitCommitters waits until no commit is under way, or until each session that was in one has been seen outside it.
+// awaitCommitters waits until no commit is under way, or until each session that was in one has been seen outside it or in
+// another statement.
 func awaitCommitters(ctx context.Context, conn *wire.Conn) error {
 	var waiting map[string]string
 	started := time.Now()
@@ -74,12 +75,12 @@ func awaitCommitters(ctx context.Context, conn *wire.Conn) error {
 		if privileged, err := SeesSessions(conn); err != nil || !privileged {
 			return time.Since(started) > blindWait, err
 		}
-		committing, err := conn.Pairs(`SELECT ID, STATE FROM information_schema.PROCESSLIST WHERE ID <> CONNECTION_ID()
+		committing, err := conn.Pairs(`SELECT ID, IFNULL(CRC32(INFO), 0) FROM information_schema.PROCESSLIST WHERE ID <> CONNECTION_ID()
 			AND (STATE IN ('waiting for handler commit', 'query end', 'starting') OR STATE LIKE '%semi-sync ACK%')`)
 		if waiting == nil {
 			waiting = committing
 		}
-		maps.DeleteFunc(waiting, func(id, _ string) bool { return committing[id] == "" })
+		maps.DeleteFunc(waiting, func(id, statement string) bool { return committing[id] != statement })
 		return len(waiting) == 0, err
 	})
 }

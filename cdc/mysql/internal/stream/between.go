@@ -15,14 +15,15 @@ import (
 // readingDelay lets a migration's statements share one reading of the catalog, when no Fence is waiting.
 const readingDelay = 250 * time.Millisecond
 
-// between does what can be done only between transactions. A pause is the end of the events that have arrived.
-func (r *reader) between(ctx context.Context, pause bool) error {
+// between does what can be done only between transactions; most of it only once for each batch of events.
+func (r *reader) between(ctx context.Context) error {
 	if r.txn.started || r.replaying() || r.place.File == "" {
 		return nil
 	}
-	if err := r.reach(); err != nil || !pause {
+	if err := r.reach(); err != nil || !r.choresDue {
 		return err
 	}
+	r.choresDue = false
 	urgent, err := r.serveWaiters()
 	if err != nil {
 		return err

@@ -41,6 +41,7 @@ type reader struct {
 	unreported  bool      // the cursor has moved since the last Commit
 	skippedAt   time.Time // the commit time of the last transaction that delivered nothing
 	idle        bool      // the last event was a heartbeat
+	choresDue   bool
 	readingDue  time.Time
 	indirect    map[schema.Name]bool
 	guessedUpTo uint64 // the rank at which indirect was read
@@ -133,7 +134,8 @@ func (r *reader) loop(ctx context.Context, events feed) error {
 			}
 			events.recycle(b)
 		}
-		if err := r.between(ctx, true); err != nil {
+		r.choresDue = true
+		if err := r.between(ctx); err != nil {
 			return err
 		}
 		if r.tracker.WantsReading() {
@@ -169,7 +171,7 @@ func (r *reader) handle(ctx context.Context, e binlog.Event) error {
 			return err
 		}
 	}
-	return r.between(ctx, false)
+	return r.between(ctx)
 }
 
 // locate keeps track of the place after the event.
