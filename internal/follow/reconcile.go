@@ -222,7 +222,7 @@ func (t *Table) assess(c *Change, s Surroundings) schema.Action {
 		policy.Backfill = schema.BackfillAuto
 	}
 	decision := schema.Decide(c.Kind, impact, policy)
-	c.Rebuild, c.CopyReason = impact.Rebuild || c.Kind == schema.KeyChanged, ""
+	c.Rebuild, c.CopyReason = impact.Rebuild || c.Kind == schema.KeyChanged || c.Kind == schema.TableAdded && t.Live != nil, ""
 	switch {
 	case !decision.Copy:
 	case c.Kind == schema.TableAdded:

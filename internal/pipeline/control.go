@@ -151,7 +151,7 @@ func (s *session) launch(ctx context.Context, t *table, j *job, work func(contex
 		case &t.upkeep:
 			s.maintaining = false
 		}
-		if err == nil || ctx.Err() == nil && !s.stopping.Load() {
+		if interrupted := s.stopping.Load() || ctx.Err() != nil && errors.Is(err, ctx.Err()); err == nil || !interrupted {
 			s.conclude(ctx, t, j, err)
 		}
 		s.announceChange()

@@ -30,8 +30,11 @@ func (s *session) copy(ctx context.Context, t *table) error {
 		return err
 	}
 	err = s.runAttempt(ctx, t, record)
-	if err == nil || ctx.Err() != nil {
-		return err
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 	return s.recoverCopy(ctx, t, record, err)
 }
@@ -78,7 +81,7 @@ func (s *session) clean(ctx context.Context, t *table) error {
 // startAttempt returns the record with the attempt to run, or nil if none may run now.
 func (s *session) startAttempt(ctx context.Context, t *table) (*follow.Table, error) {
 	s.mu.Lock()
-	due, fenced := s.copyDue(t, time.Now()), s.fencedAt.After(t.demandedAt) && s.fencedAt.After(t.reshapedAt)
+	due, fenced := s.copyDue(t, time.Now()), s.readPastCauses(t)
 	s.mu.Unlock()
 	if !due {
 		return nil, nil
@@ -86,7 +89,7 @@ func (s *session) startAttempt(ctx context.Context, t *table) (*follow.Table, er
 	t.writing.Lock()
 	err := s.open(ctx, t)
 	t.writing.Unlock()
-	if err == nil && !fenced { // migrations that wait in the log would only spoil it
+	if err == nil && !fenced {
 		err = s.fence(ctx)
 	}
 	if err != nil {
@@ -105,7 +108,7 @@ func (s *session) startAttempt(ctx context.Context, t *table) (*follow.Table, er
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !t.record.MayCopy() || s.broken {
+	if !t.record.MayCopy() || s.broken || !s.readPastCauses(t) {
 		return nil, nil
 	}
 	next := s.anchor(t)
@@ -119,6 +122,12 @@ func (s *session) startAttempt(ctx context.Context, t *table) (*follow.Table, er
 		return nil, err
 	}
 	return runnable(t.record), nil
+}
+
+// readPastCauses reports whether the log has been read past whatever demanded the copy. A source may tell of a
+// rewrite from its catalog before the log gets there, and rows from before it must not be replayed over the chunks.
+func (s *session) readPastCauses(t *table) bool {
+	return s.fencedAt.After(t.demandedAt) && s.fencedAt.After(t.spoiledAt)
 }
 
 func runnable(record *follow.Table) *follow.Table {

@@ -141,7 +141,7 @@ func (h *handler) Stale(name schema.Name, reason string) error {
 	if t == nil || !t.current().Mirrored() {
 		return nil
 	}
-	t.reshapedAt = time.Now()
+	t.reshapedAt, t.spoiledAt = time.Now(), time.Now()
 	if record := t.current(); record.Copy != nil && record.Attempt() == nil && (record.StaleAt != nil || record.Live == nil) {
 		return t.seal() // the copy that is due covers it
 	}
@@ -192,7 +192,7 @@ func (h *handler) commit(position cdc.Position, at time.Time) error {
 		return nil
 	}
 	for _, t := range h.staged {
-		t.reshapedAt = time.Now()
+		t.reshapedAt, t.spoiledAt = time.Now(), time.Now()
 		if !at.IsZero() && at.Before(t.reshapedAt.Add(-time.Second)) { // the log's times may be whole seconds
 			t.reshapedAt = at.Add(time.Second)
 		}

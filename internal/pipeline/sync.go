@@ -23,6 +23,7 @@ func (s *session) sync(ctx context.Context) error {
 	failuresBefore := map[*table]int64{}
 	for _, t := range s.tables {
 		t.retryNow()
+		t.opened = t.opened && s.once // someone may have dropped it or rolled it back since
 		failuresBefore[t] = t.activity.Failures
 		if t.record.Rules.Replace && t.record.Followed() {
 			s.edit(t).Refresh()

@@ -46,6 +46,7 @@ type table struct {
 	flush, copy, upkeep job
 	waitingSince        time.Time // when the first row that no flush has taken arrived
 	reshapedAt          time.Time // of the last event that demanded a copy
+	spoiledAt           time.Time // when the reader came to it
 	demandedAt          time.Time
 	retryShapeAt        time.Time
 	estimatedFor        int64 // the last change for which the size was looked up
