@@ -1,0 +1,124 @@
+package bigquery
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/service"
+)
+
+const checkTimeout = 45 * time.Second
+
+var tablePermissions = []string{"bigquery.tables.get", "bigquery.tables.getData", "bigquery.tables.update",
+	"bigquery.tables.updateData", "bigquery.tables.delete"}
+
+// Check tries what the sink does on an empty table, and on a dataset if it will have to create one, and removes both.
+func (d *destination) Check(ctx context.Context) []cdc.Finding {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	var findings []cdc.Finding
+	project := "project " + d.settings.Project
+	if err := d.client.DryRun(ctx); err != nil {
+		findings = append(findings, finding(project, err, "roles/bigquery.jobUser"))
+		if !service.Is(err, service.AccessDenied) {
+			return findings
+		}
+	}
+
+	names := []string{d.settings.WorkDataset}
+	templated := strings.Contains(d.settings.Dataset, "{")
+	if !templated && d.settings.Dataset != d.settings.WorkDataset {
+		names = append(names, d.settings.Dataset)
+	}
+	missing := false
+	for _, name := range names {
+		switch dataset, err := d.client.Dataset(ctx, name); {
+		case err != nil:
+			findings = append(findings, finding("dataset "+name, err, "roles/bigquery.dataOwner"))
+		case dataset == nil:
+			missing = true
+		default:
+			findings = append(append(findings, d.checkSettings(name, dataset)...), d.checkAccess(ctx, name)...)
+		}
+	}
+	if missing || templated {
+		findings = append(findings, d.checkCreation(ctx, project, missing)...)
+	}
+	return findings
+}
+
+func finding(subject string, err error, role string) cdc.Finding {
+	remedy := "make sure that the project exists with the BigQuery API enabled, that the credentials are valid, and that the endpoint can be reached"
+	if service.Is(err, service.AccessDenied) {
+		remedy = grant(role, subject)
+	}
+	return cdc.Finding{Subject: subject, Problem: err.Error(), Remedy: remedy}
+}
+
+func grant(role, subject string) string {
+	return "grant " + role + " on " + subject + " to the account that Tailwater uses"
+}
+
+func (d *destination) checkSettings(name string, dataset *bigquery.DatasetMetadata) []cdc.Finding {
+	var findings []cdc.Finding
+	if err := d.client.CheckLocation(name, dataset); err != nil {
+		findings = append(findings, cdc.Finding{Subject: "dataset " + name, Problem: err.Error(),
+			Remedy: "set destination.bigquery.location to " + dataset.Location})
+	}
+	if dataset.DefaultTableExpiration > 0 || dataset.DefaultPartitionExpiration > 0 {
+		findings = append(findings, cdc.Finding{Subject: "dataset " + name, Warning: true,
+			Problem: "its tables or partitions expire by default, so BigQuery will delete rows that the source still has",
+			Remedy:  fmt.Sprintf("bq update --default_table_expiration 0 --default_partition_expiration 0 %s:%s", d.settings.Project, name)})
+	}
+	return findings
+}
+
+func (d *destination) checkCreation(ctx context.Context, project string, needed bool) []cdc.Finding {
+	name := "tailwater_check_" + rand.Text()
+	if err := d.client.EnsureDataset(ctx, name); err != nil {
+		denied := finding(project, err, "roles/bigquery.user")
+		denied.Problem = "Tailwater cannot create datasets: " + denied.Problem
+		denied.Remedy += fmt.Sprintf(", or create the datasets %s and %s yourself and grant roles/bigquery.dataOwner on them",
+			d.settings.WorkDataset, d.settings.Dataset)
+		denied.Warning = !needed
+		return []cdc.Finding{denied}
+	}
+	if err := d.client.DeleteDataset(ctx, name); err != nil {
+		return []cdc.Finding{{Subject: "dataset " + name, Problem: err.Error(), Remedy: "delete this empty dataset", Warning: true}}
+	}
+	return nil
+}
+
+func (d *destination) checkAccess(ctx context.Context, dataset string) []cdc.Finding {
+	subject := "dataset " + dataset
+	probe := service.Ref{Project: d.settings.Project, Dataset: dataset, Table: "tw_check_" + rand.Text()}
+	meta := &bigquery.TableMetadata{Schema: bigquery.Schema{syncedAtField()}, ExpirationTime: time.Now().Add(time.Hour)}
+	if err := d.client.Create(ctx, probe, meta); err != nil {
+		return []cdc.Finding{finding(subject, err, "roles/bigquery.dataOwner")}
+	}
+	defer func() { _ = d.client.Delete(ctx, probe) }() // the permission is tested below, and the table expires
+
+	var findings []cdc.Finding
+	granted, err := d.client.Granted(ctx, probe, tablePermissions)
+	lacking := slices.DeleteFunc(slices.Clone(tablePermissions), func(p string) bool { return slices.Contains(granted, p) })
+	switch {
+	case err != nil:
+		findings = append(findings, finding(subject, err, "roles/bigquery.dataOwner"))
+	case len(lacking) > 0:
+		findings = append(findings, cdc.Finding{Subject: subject, Problem: "the account lacks " + strings.Join(lacking, ", "),
+			Remedy: grant("roles/bigquery.dataOwner", subject)})
+	}
+	if _, err := d.client.HasRowAccessPolicies(ctx, probe); err != nil {
+		unlisted := finding(subject, err, "roles/bigquery.dataOwner")
+		unlisted.Problem, unlisted.Warning = "renames, type changes and backfills that change columns will be refused: "+unlisted.Problem, true
+		findings = append(findings, unlisted)
+	}
+	return findings
+}

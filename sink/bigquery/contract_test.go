@@ -1,0 +1,94 @@
+package bigquery_test
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	client "cloud.google.com/go/bigquery"
+	"google.golang.org/api/iterator"
+	"google.golang.org/api/option"
+
+	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/internal/bqfake"
+	"github.com/tailwater-cdc/tailwater/internal/sinktest"
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery"
+)
+
+func TestContract(t *testing.T) {
+	sinktest.Run(t, func(t *testing.T) sinktest.Destination {
+		fake := bqfake.Start(t)
+		destination := project(t, fakeSettings(fake), option.WithEndpoint(fake.URL+"/bigquery/v2/"),
+			option.WithoutAuthentication(), option.WithHTTPClient(direct()))
+		destination.Refuse = func(refuse bool) { fake.Deny("bigquery.tables.update", "", refuse) }
+		return destination
+	})
+}
+
+// TestContractOnRealProject uses application default credentials, takes hours and is billed a few cents.
+func TestContractOnRealProject(t *testing.T) {
+	settings := config.BigQuery{Project: os.Getenv("TAILWATER_TEST_BIGQUERY_PROJECT"),
+		Location: cmp.Or(os.Getenv("TAILWATER_TEST_BIGQUERY_LOCATION"), "US")}
+	if settings.Project == "" {
+		t.Skip("TAILWATER_TEST_BIGQUERY_PROJECT is not set")
+	}
+	sinktest.Run(t, func(t *testing.T) sinktest.Destination {
+		t.Parallel()
+		return project(t, settings)
+	})
+}
+
+// project gives a test datasets of its own, and removes them afterwards.
+func project(t *testing.T, settings config.BigQuery, options ...option.ClientOption) sinktest.Destination {
+	prefix := "tailwater_test_" + rand.Text()
+	settings.Dataset, settings.WorkDataset = prefix+"_{schema}", prefix+"_work"
+	api, err := client.NewClient(context.Background(), settings.Project, options...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		defer api.Close()
+		datasets := api.Datasets(context.Background())
+		for {
+			dataset, err := datasets.Next()
+			if err == nil && strings.HasPrefix(dataset.DatasetID, prefix) {
+				err = dataset.DeleteWithContents(context.Background())
+			}
+			if err != nil {
+				if !errors.Is(err, iterator.Done) {
+					t.Errorf("remove the datasets %s*: %v", prefix, err)
+				}
+				return
+			}
+		}
+	})
+	table := func(at sink.Location) *client.Table {
+		_, dataset, _ := strings.Cut(at.SchemaURI, "/")
+		return api.Dataset(dataset).Table(at.Table)
+	}
+	return sinktest.Destination{
+		Open: func(ctx context.Context, options sink.Options) (sink.Sink, error) {
+			return bigquery.Open(ctx, settings, options)
+		},
+		Columns: func(t *testing.T, at sink.Location) (names []string) {
+			meta, err := table(at).Metadata(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, field := range meta.Schema {
+				names = append(names, field.Name)
+			}
+			return names
+		},
+		Drop: func(t *testing.T, at sink.Location) {
+			if err := table(at).Delete(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+		},
+	}
+}

@@ -1,0 +1,195 @@
+package bigquery
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/service"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/stage"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/statement"
+)
+
+const (
+	receiptVersion = 1
+	// chunksPerQuery is well below the 1,000 tables that a query may name.
+	chunksPerQuery      = 200
+	leastBilledPerTable = 10 << 20
+)
+
+// shadow is a set of staging tables, one for each chunk, which spares them the limits on changing one table.
+type shadow struct {
+	table  *table
+	layout layout.Layout
+	prefix string // of its chunks' names
+}
+
+type receipt struct {
+	Version int    `json:"version"`
+	Table   string `json:"table,omitempty"` // empty for a chunk without rows
+	Rows    int64  `json:"rows"`
+	Bytes   int64  `json:"bytes"`
+}
+
+func (t *table) Shadow(ctx context.Context, id string, shape sink.Shape) (sink.Shadow, error) {
+	if t.options.ReadOnly {
+		return nil, errReadOnly
+	}
+	wanted, err := layout.Of(shape)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s: %w", sink.ErrRefused, t.ref, err)
+	}
+	identity := []string{id}
+	for _, c := range wanted.Columns {
+		identity = append(identity, fmt.Sprintf("%d %s %d", c.ID, c.Type, c.Key))
+	}
+	s := &shadow{table: t, layout: wanted, prefix: t.workPrefix + chunkKind + layout.Digest(identity...) + "_"}
+	t.sweep(ctx, t.workPrefix+chunkKind, s.prefix)
+	return s, nil
+}
+
+func (s *shadow) Discard(ctx context.Context) error {
+	if !s.table.sweep(ctx, s.prefix, "") {
+		return fmt.Errorf("the copy of %s could not be removed from dataset %s", s.table.ref, s.table.settings.WorkDataset)
+	}
+	return nil
+}
+
+func (s *shadow) Begin(ctx context.Context, receipts [][]byte) (sink.Writer, error) {
+	chunks, err := s.find(ctx, receipts)
+	if err != nil {
+		return nil, err
+	}
+	if _, _, _, err := s.plan(ctx); err != nil {
+		return nil, err
+	}
+	return s.table.newWriter(s.layout, true, func(ctx context.Context, c change) error {
+		r, swap, wanted, err := s.plan(ctx)
+		if err != nil {
+			return err
+		}
+		c.layout, swap.spentChunks = wanted, s.prefix
+		return swap.run(ctx, r, c, false, func(into service.Ref) error { return s.gather(ctx, into, wanted, chunks) })
+	}), nil
+}
+
+func (s *shadow) plan(ctx context.Context) (*record, *swap, layout.Layout, error) {
+	r, found, err := s.table.open(ctx)
+	if err != nil {
+		return nil, nil, layout.Layout{}, err
+	}
+	wanted := s.layout.Over(found.layout)
+	swap, err := s.table.planSwap(ctx, found, wanted)
+	return r, swap, wanted, err
+}
+
+// find returns the receipts of chunks that have rows, all of which are still there.
+func (s *shadow) find(ctx context.Context, receipts [][]byte) ([]receipt, error) {
+	var chunks []receipt
+	for _, encoded := range receipts {
+		var r receipt
+		err := json.Unmarshal(encoded, &r)
+		switch {
+		case r.Version > receiptVersion:
+			return nil, fmt.Errorf("a chunk of %s has format %d, and this Tailwater reads up to %d; upgrade it", s.table.ref, r.Version, receiptVersion)
+		case err != nil || r.Version < 1 || r.Rows > 0 && !strings.HasPrefix(r.Table, s.prefix):
+			return nil, fmt.Errorf("a receipt is not from this copy of %s: %w", s.table.ref, sink.ErrShadowLost)
+		case r.Rows > 0:
+			chunks = append(chunks, r)
+		}
+	}
+	return chunks, s.checkPresent(ctx, chunks)
+}
+
+func (s *shadow) checkPresent(ctx context.Context, chunks []receipt) error {
+	t := s.table
+	listed, err := t.client.List(ctx, t.settings.WorkDataset, s.prefix)
+	if err != nil {
+		return err
+	}
+	for _, chunk := range chunks {
+		ref := t.workTable(chunk.Table)
+		if slices.Contains(listed, ref) {
+			continue
+		}
+		meta, err := t.client.Table(ctx, ref) // a listing may lag
+		if err != nil {
+			return err
+		}
+		if meta == nil {
+			return fmt.Errorf("%s: %w", ref, sink.ErrShadowLost)
+		}
+	}
+	return nil
+}
+
+// gather inserts the chunks into a table, in groups that stay under maximum_bytes_billed.
+func (s *shadow) gather(ctx context.Context, into service.Ref, wanted layout.Layout, chunks []receipt) error {
+	t, limit := s.table, int64(s.table.settings.MaximumBytesBilled)
+	for len(chunks) > 0 {
+		var names []string
+		var rows, bytes int64
+		for _, chunk := range chunks[:min(len(chunks), chunksPerQuery)] {
+			if bytes += max(chunk.Bytes, leastBilledPerTable); limit > 0 && bytes+leastBilledPerTable > limit && len(names) > 0 {
+				break
+			}
+			names, rows = append(names, t.workTable(chunk.Table).String()), rows+chunk.Rows
+		}
+		inserted, err := t.query(ctx, statement.Gather(into.String(), names, wanted))
+		if service.Is(err, service.NotFound) {
+			if lost := s.checkPresent(ctx, chunks); lost != nil {
+				return lost
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("gather the copy of %s: %w", t.ref, err)
+		}
+		if inserted != rows {
+			return fmt.Errorf("chunks of %s hold %d rows, not %d: %w", t.ref, inserted, rows, sink.ErrShadowLost)
+		}
+		chunks = chunks[len(names):]
+	}
+	return nil
+}
+
+type chunk struct {
+	shadow *shadow
+	file   *stage.File
+}
+
+func (s *shadow) Chunk(context.Context) (sink.Chunk, error) {
+	file, err := stage.NewFile(s.table.dir, s.layout.Columns)
+	if err != nil {
+		return nil, err
+	}
+	return &chunk{shadow: s, file: file}, nil
+}
+
+func (c *chunk) Write(_ context.Context, batch cdc.Batch) error {
+	if err := c.file.Append(batch); err != nil {
+		return fmt.Errorf("write to %s: %w", c.shadow.table.ref, err)
+	}
+	return nil
+}
+
+func (c *chunk) Finish(ctx context.Context) ([]byte, sink.Report, error) {
+	defer c.Abort()
+	r := receipt{Version: receiptVersion, Rows: c.file.Rows, Bytes: c.file.Size}
+	if t := c.shadow.table; r.Rows > 0 {
+		ref := t.newWorkTable(c.shadow.prefix)
+		if err := t.upload(ctx, ref, c.file, chunkLifetime); err != nil {
+			t.discard(ctx, ref)
+			return nil, sink.Report{}, err
+		}
+		r.Table = ref.Table
+	}
+	encoded, err := json.Marshal(r)
+	return encoded, sink.Report{Substituted: c.file.Substituted(), Rows: -1}, err
+}
+
+func (c *chunk) Abort() { c.file.Remove() }

@@ -1,0 +1,180 @@
+package bigquery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"cloud.google.com/go/bigquery"
+	"go.uber.org/zap"
+
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/service"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/statement"
+)
+
+// swap replaces a table's shape and rows at once. A copy job does that for free; a MERGE is billed and cannot change
+// columns, but keeps what a copy would lose.
+type swap struct {
+	*table
+	found       live
+	sameColumns bool
+	byMerge     bool
+	spentChunks string
+}
+
+// planSwap refuses, before anything is built, a swap that would fail or do harm.
+func (t *table) planSwap(ctx context.Context, found live, wanted layout.Layout) (*swap, error) {
+	s := &swap{table: t, found: found}
+	if found.meta == nil {
+		return s, t.client.EnsureDataset(ctx, t.ref.Dataset)
+	}
+	s.sameColumns = fieldsOf(found.meta.Schema).are(wanted)
+	if current := partitionOf(found.meta); current != wanted.Partition {
+		return nil, fmt.Errorf("%w: %s is partitioned by %s, and BigQuery cannot replace it with a table partitioned by %s; "+
+			"drop the table, and it is copied again", sink.ErrRefused, t.ref, current, wanted.Partition)
+	}
+	hasPolicies, err := t.client.HasRowAccessPolicies(ctx, t.ref)
+	var obstacle string
+	switch {
+	case service.Is(err, service.AccessDenied):
+		obstacle = "any row access policies, which Tailwater may not list; grant it roles/bigquery.dataOwner on the dataset"
+	case err != nil:
+		return nil, err
+	case hasPolicies:
+		obstacle = "its row access policies; drop them, approve the change, and create them again"
+	case hasPolicyTags(found.meta.Schema):
+		obstacle = "its policy tags; remove them, approve the change, and set them again"
+	}
+	if s.byMerge = obstacle != ""; s.byMerge && !s.sameColumns {
+		return nil, fmt.Errorf("%w: changing the columns of %s would remove %s", sink.ErrRefused, t.ref, obstacle)
+	}
+	return s, nil
+}
+
+// refused marks a lasting failure to change the columns, since the table can go on in its old shape.
+func (s *swap) refused(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case s.found.meta != nil && !s.sameColumns && refusal(err):
+		return fmt.Errorf("%w: replace %s: %w", sink.ErrRefused, s.ref, err)
+	}
+	return fmt.Errorf("replace %s: %w", s.ref, err)
+}
+
+// run builds the new table from what fill puts in it and the change's rows, and swaps it in.
+func (s *swap) run(ctx context.Context, r *record, c change, strict bool, fill func(into service.Ref) error) error {
+	built := s.newWorkTable(s.workPrefix + temporaryKind)
+	defer s.discard(ctx, built)
+	// It has no expiry, which a copy might pass on.
+	if err := s.client.Create(ctx, built, s.found.newTable(c.layout)); err != nil {
+		return err
+	}
+	if !c.rows.Truncated() {
+		if err := fill(built); err != nil {
+			return err
+		}
+	}
+	if !c.rows.Empty() {
+		err := s.merge(ctx, built, c, strict, func(sql string) error {
+			_, err := s.query(ctx, sql)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.publish(ctx, r, c, built); err != nil {
+		return err
+	}
+	return s.finishSwap(ctx, r)
+}
+
+func (s *swap) publish(ctx context.Context, r *record, c change, built service.Ref) error {
+	next := commit{Stamp: c.stamp, Layout: c.layout, Swaps: r.Last.Swaps + 1, SpentChunks: s.spentChunks,
+		Restore: &restore{Labels: s.found.labels(c.layout, s.owner()), Description: c.layout.Description}}
+	if meta := s.found.meta; meta != nil {
+		next.Restore.FormerOwner = meta.Labels[ownerLabel]
+		next.Restore.Description = description(c.layout.Description, s.found.layout.Description, meta.Description)
+		// Building took a while, in which the table may have been given policies.
+		found, err := s.inspect(ctx, r.Last)
+		if err != nil {
+			return err
+		}
+		plan, err := s.planSwap(ctx, found, c.layout)
+		if err != nil {
+			return err
+		}
+		s = plan
+	}
+	if !s.byMerge {
+		err := s.matchClustering(ctx, built, c.layout)
+		if err == nil {
+			err = s.commit(ctx, r, s.client.Copy(s.ref, built, s.found.meta != nil), next)
+		}
+		if r.Pending != nil {
+			return fmt.Errorf("replace %s: %w", s.ref, err)
+		}
+		if !s.sameColumns && s.found.meta != nil && service.Is(err, service.Invalid) {
+			err = fmt.Errorf("%w; if you drop the table, it is copied again", err)
+		}
+		if !s.sameColumns || !refusal(err) {
+			return s.refused(err)
+		}
+		s.log.Warn("BigQuery refused to copy over the table, so a MERGE replaces its rows", zap.Error(err))
+	}
+	return s.refused(s.commit(ctx, r, s.client.Query(statement.Replace(s.ref.String(), built.String(), c.layout)), next))
+}
+
+// matchClustering clusters both tables alike, or else the copy fails. If the live table lacks a new clustering
+// column, neither is clustered for the moment; the built table's rows are in order all the same.
+func (s *swap) matchClustering(ctx context.Context, built service.Ref, wanted layout.Layout) error {
+	if s.found.meta == nil || slices.Equal(clusteringOf(s.found.meta), wanted.ClusterBy) {
+		return nil
+	}
+	current := fieldsOf(s.found.meta.Schema)
+	update := bigquery.TableMetadataToUpdate{Clustering: &bigquery.Clustering{Fields: wanted.ClusterBy}}
+	if slices.ContainsFunc(wanted.Columns, func(c layout.Column) bool { return slices.Contains(wanted.ClusterBy, c.Name) && !current.has(c) }) {
+		update.Clustering.Fields = nil
+		if err := s.client.Update(ctx, built, update, ""); err != nil {
+			return err
+		}
+	}
+	return s.client.Update(ctx, s.ref, update, "")
+}
+
+// finishSwap gives a swapped table its labels, description and clustering, and removes the chunks that it was made of.
+func (t *table) finishSwap(ctx context.Context, r *record) error {
+	last := &r.Last
+	if last.Restore == nil && last.SpentChunks == "" {
+		return nil
+	}
+	if last.Restore != nil {
+		switch err := t.restore(ctx, last); {
+		case refusal(err):
+			t.log.Warn("the table's labels could not be set; the next flush tries again", zap.Error(err))
+		case err == nil || errors.Is(err, sink.ErrForeign):
+			last.Restore = nil
+		default:
+			return err
+		}
+	}
+	if last.SpentChunks != "" && t.sweep(ctx, last.SpentChunks, "") {
+		last.SpentChunks = ""
+	}
+	return t.save(ctx, r)
+}
+
+func (t *table) restore(ctx context.Context, last *commit) error {
+	found, err := t.inspect(ctx, *last)
+	if err != nil || len(found.layout.Columns) == 0 {
+		return err
+	}
+	update := found.reshape(last.Layout, nil)
+	relabel(&update, found.meta, last.Restore.Labels, last.Restore.Description)
+	last.Created = found.meta.CreationTime.UnixMilli()
+	return t.client.Update(ctx, t.ref, update, "")
+}

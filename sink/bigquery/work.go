@@ -1,0 +1,98 @@
+package bigquery
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/service"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/stage"
+)
+
+// A work table's name is the table's prefix, its kind and a random part, so that no name is used twice.
+const (
+	temporaryKind = "t_" // serves one commit
+	chunkKind     = "c_" // outlives the process; the shadow's digest follows
+
+	stagingLifetime = 24 * time.Hour
+	chunkLifetime   = 30 * 24 * time.Hour
+	maxLitter       = 1000 // any more expire, or are swept at the next start
+)
+
+func (t *table) workTable(name string) service.Ref {
+	return service.Ref{Project: t.ref.Project, Dataset: t.settings.WorkDataset, Table: name}
+}
+
+func (t *table) newWorkTable(prefix string) service.Ref { return t.workTable(prefix + rand.Text()) }
+
+// upload creates a table of STRING columns that holds a file.
+func (t *table) upload(ctx context.Context, ref service.Ref, file *stage.File, lifetime time.Duration) error {
+	parts, err := file.Parts()
+	if err != nil {
+		return err
+	}
+	meta := &bigquery.TableMetadata{ExpirationTime: time.Now().Add(lifetime), Description: "Tailwater's staged rows for " + t.ref.String()}
+	for _, name := range file.Fields() {
+		meta.Schema = append(meta.Schema, &bigquery.FieldSchema{Name: name, Type: bigquery.StringFieldType})
+	}
+	if err := t.client.Create(ctx, ref, meta); err != nil {
+		return err
+	}
+	var loaded int64
+	for _, part := range parts {
+		outcome, err := t.client.Run(ctx, t.client.Load(ref, part), nil)
+		if err != nil {
+			return fmt.Errorf("load rows for %s: %w", t.ref, err)
+		}
+		loaded += outcome.Rows
+	}
+	if loaded != file.Rows {
+		return fmt.Errorf("load rows for %s: BigQuery took %d of %d", t.ref, loaded, file.Rows)
+	}
+	return nil
+}
+
+// query runs a statement that changes a work table, and returns how many rows it changed.
+func (t *table) query(ctx context.Context, sql string) (int64, error) {
+	outcome, err := t.client.Run(ctx, t.client.Query(sql), nil)
+	t.billed.Add(outcome.BytesBilled)
+	return outcome.Rows, err
+}
+
+// discard deletes work tables, and leaves to Maintain those that it cannot.
+func (t *table) discard(ctx context.Context, refs ...service.Ref) {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for _, ref := range refs {
+		group.Go(func() error {
+			err := t.client.Delete(ctx, ref)
+			t.litterMu.Lock()
+			defer t.litterMu.Unlock()
+			if err != nil && len(t.litter) < maxLitter && !slices.Contains(t.litter, ref) {
+				t.litter = append(t.litter, ref)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil && ctx.Err() == nil {
+		t.log.Warn("a work table could not be deleted", zap.Error(err))
+	}
+}
+
+// sweep discards the work tables with one prefix and without another, and reports whether it could look for them.
+func (t *table) sweep(ctx context.Context, prefix, spared string) bool {
+	refs, err := t.client.List(ctx, t.settings.WorkDataset, prefix)
+	if err != nil {
+		t.log.Warn("old work tables could not be listed", zap.Error(err))
+		return false
+	}
+	t.discard(ctx, slices.DeleteFunc(refs, func(r service.Ref) bool { return spared != "" && strings.HasPrefix(r.Table, spared) })...)
+	return ctx.Err() == nil
+}

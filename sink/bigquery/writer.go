@@ -1,0 +1,182 @@
+package bigquery
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/service"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/stage"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/statement"
+)
+
+// change is everything that one commit makes visible.
+type change struct {
+	layout layout.Layout
+	rows   *stage.Fold
+	stamp  string
+}
+
+// writer gathers a change locally. Nothing reaches BigQuery before Commit.
+type writer struct {
+	table  *table
+	change change
+	apply  func(context.Context, change) error
+}
+
+func (t *table) newWriter(wanted layout.Layout, lenient bool, apply func(context.Context, change) error) *writer {
+	return &writer{table: t, change: change{layout: wanted, rows: stage.NewFold(t.dir, t.budget, wanted.Columns, lenient)}, apply: apply}
+}
+
+func (w *writer) Write(_ context.Context, batch cdc.Batch) error {
+	if err := w.change.rows.Write(batch); err != nil {
+		return fmt.Errorf("write to %s: %w", w.table.ref, err)
+	}
+	return nil
+}
+
+func (w *writer) Commit(ctx context.Context, stamp string) (sink.Report, error) {
+	defer w.Abort()
+	w.change.stamp = stamp
+	if err := w.apply(ctx, w.change); err != nil {
+		return sink.Report{}, err
+	}
+	return sink.Report{Substituted: w.change.rows.Substituted(), BytesBilled: w.table.billed.Swap(0), Rows: -1}, nil
+}
+
+func (w *writer) Abort() { w.change.rows.Close() }
+
+func (t *table) commitLive(ctx context.Context, c change) error {
+	r, found, err := t.openLive(ctx)
+	if err != nil {
+		return err
+	}
+	c.layout = c.layout.Over(found.layout)
+	added, inPlace := found.additions(c.layout)
+	if !inPlace || c.rows.Truncated() {
+		return t.rebuild(ctx, r, found, c)
+	}
+	next := r.Last
+	next.Stamp = c.stamp
+	next.Layout, err = t.alter(ctx, r, found, c.layout, added)
+	switch {
+	case service.Is(err, service.Invalid): // such as a name that a dropped column still holds
+		return t.rebuild(ctx, r, found, c)
+	case refusal(err):
+		return fmt.Errorf("%w: %w", sink.ErrRefused, err)
+	case err != nil:
+		return err
+	case c.rows.Empty():
+		r.Last = next
+		return t.save(ctx, r)
+	}
+	return t.merge(ctx, t.ref, c, true, func(sql string) error { return t.commit(ctx, r, t.client.Query(sql), next) })
+}
+
+// refusal reports whether BigQuery would give the same answer again until a person acts, or the day ends.
+func refusal(err error) bool {
+	return service.Is(err, service.AccessDenied, service.Invalid, service.QuotaExceeded, service.OverBudget)
+}
+
+// additions lists the columns that the table lacks, and says whether adding them is all that it takes.
+func (l live) additions(wanted layout.Layout) (added []layout.Column, inPlace bool) {
+	fields := fieldsOf(l.meta.Schema)
+	for _, c := range wanted.Columns {
+		old, exists := l.layout.Column(c.ID)
+		switch {
+		case !exists && fields.named(c.Name) == nil:
+			added = append(added, c)
+		case !exists || old.Name != c.Name || old.SQLType() != c.SQLType():
+			return nil, false
+		}
+	}
+	return added, true
+}
+
+// alter adds columns and brings descriptions and labels up to date. It returns the layout to record with the commit.
+func (t *table) alter(ctx context.Context, r *record, found live, wanted layout.Layout, added []layout.Column) (layout.Layout, error) {
+	next := wanted
+	next.Columns = slices.Clone(wanted.Columns)
+	for _, c := range found.layout.Columns {
+		if _, stays := wanted.Column(c.ID); !stays {
+			c.Dropped = !c.Tentative
+			next.Columns = append(next.Columns, c)
+		}
+	}
+	if len(added) > 0 { // noted first, so that after a crash the columns are known to be ours and empty
+		r.Last.Layout.Columns = slices.Clone(found.layout.Columns)
+		for _, c := range added {
+			c.Tentative = true
+			r.Last.Layout.Columns = append(r.Last.Layout.Columns, c)
+		}
+		if err := t.save(ctx, r); err != nil {
+			return next, err
+		}
+	}
+	update, needed := metadataUpdate(found, wanted, added, t.owner())
+	if !needed {
+		return next, nil
+	}
+	err := t.client.Update(ctx, t.ref, update, found.meta.ETag)
+	if len(added) > 0 || !refusal(err) {
+		return next, err
+	}
+	t.log.Warn("descriptions and labels could not be updated; the next flush tries again", zap.Error(err))
+	return stillAnnotated(next, found.layout), nil
+}
+
+// stillAnnotated keeps on record the annotations that were to be removed, so that they still count as ours.
+func stillAnnotated(next, old layout.Layout) layout.Layout {
+	next.Description = cmp.Or(next.Description, old.Description)
+	next.Labels = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Labels, old.Labels))))
+	for i, c := range next.Columns {
+		was, _ := old.Column(c.ID)
+		next.Columns[i].Description = cmp.Or(c.Description, was.Description)
+	}
+	return next
+}
+
+// merge stages a change's rows, and has run apply them to a table.
+func (t *table) merge(ctx context.Context, into service.Ref, c change, strict bool, run func(sql string) error) error {
+	file, err := c.rows.File()
+	if err != nil {
+		return fmt.Errorf("write to %s: %w", t.ref, err)
+	}
+	defer file.Remove()
+	c.rows.Close() // its memory is of no use while the jobs run
+
+	staging := t.newWorkTable(t.workPrefix + temporaryKind)
+	defer t.discard(ctx, staging)
+	t.quota.use(t.ref.String(), time.Now())
+	if err := t.upload(ctx, staging, file, stagingLifetime); err != nil {
+		return err
+	}
+	file.Remove()
+	err = run(statement.Merge(into.String(), staging.String(), c.layout, file.Contents, strict))
+	if changedNothing(err) && service.Says(err, statement.RowMissing) {
+		err = sink.ErrRowMissing
+	}
+	if err != nil {
+		return fmt.Errorf("merge rows for %s: %w", t.ref, err)
+	}
+	return nil
+}
+
+// rebuild commits a change that cannot happen in place, by a swap with a table made from the live one.
+func (t *table) rebuild(ctx context.Context, r *record, found live, c change) error {
+	s, err := t.planSwap(ctx, found, c.layout)
+	if err != nil {
+		return err
+	}
+	return s.run(ctx, r, c, true, func(into service.Ref) error {
+		_, err := t.query(ctx, statement.Convert(into.String(), t.ref.String(), c.layout, found.layout))
+		return s.refused(err)
+	})
+}
