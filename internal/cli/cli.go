@@ -107,7 +107,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.logFormat, "log-format", "auto", "text or json; auto is text on a terminal")
 	root.AddCommand(a.runCommand(), a.syncCommand(), a.statusCommand(), a.peekCommand(), a.initCommand(), a.checkCommand(),
 		a.planCommand(), a.changesCommand(), a.historyCommand(), a.backfillCommand(), a.pauseCommand(), a.resumeCommand(),
-		a.maintainCommand(), a.teardownCommand(), a.versionCommand())
+		a.catalogCommand(), a.maintainCommand(), a.teardownCommand(), a.versionCommand())
 	return root
 }
 
@@ -157,6 +157,7 @@ func (a *app) local() (*ops.Local, error) {
 
 // operations is what the commands need of a pipeline, be it local or behind a daemon's API.
 type operations interface {
+	catalogOperations
 	Status(ctx context.Context) (ops.Status, error)
 	Sync(ctx context.Context) (ops.Status, error)
 	Changes(ctx context.Context, all bool) ([]ops.Change, error)

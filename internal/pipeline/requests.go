@@ -14,6 +14,9 @@ import (
 // takeRequests carries out the operators' new requests, in order.
 func (s *session) takeRequests(ctx context.Context) {
 	requests, err := s.lease.Requests(ctx, s.lastRequest)
+	if err == nil {
+		err = s.takeAnnotations(ctx)
+	}
 	if err != nil {
 		if ctx.Err() == nil {
 			s.fail(errors.Join(errState, err))

@@ -12,8 +12,11 @@ import (
 
 // prepare brings the records in line with the configuration, and makes sure that the source keeps a log for them.
 // Gap, unless nil, is why the last session could not read on.
-func (s *session) prepare(ctx context.Context, gap error) error {
+func (s *session) prepare(ctx context.Context, gap error) (err error) {
 	s.fail = func(error) {} // nothing runs yet
+	if s.annotations, err = s.newAnnotations(ctx); err != nil {
+		return err
+	}
 	if s.progress.Checkpoint == nil || gap != nil {
 		position, err := s.source.Start(ctx)
 		if err != nil {

@@ -84,7 +84,7 @@ type Update struct {
 func (l *Lease) Save(ctx context.Context, update Update) error {
 	return l.write(ctx, func(t *transaction) {
 		for _, table := range update.Tables {
-			t.putByName("tw_tables", table.Record.Name, encode(t, table))
+			t.putTable(table)
 		}
 		for _, activity := range update.Activity {
 			t.putByName("tw_activity", activity.Table, encode(t, activity))
