@@ -1,0 +1,156 @@
+package bigquery_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tailwater-cdc/tailwater/internal/bqfake"
+	st "github.com/tailwater-cdc/tailwater/internal/sinktest"
+	"github.com/tailwater-cdc/tailwater/schema"
+	"github.com/tailwater-cdc/tailwater/sink"
+)
+
+func wider() sink.Shape {
+	return st.Added(st.Plain(), sink.Column{ID: 4, Name: "added", Type: schema.Type{Kind: schema.Long}})
+}
+
+func renamed() sink.Shape { return st.Edited(st.Plain(), 1, func(c *sink.Column) { c.Name = "label" }) }
+
+func TestPassingFailuresAreRetried(t *testing.T) {
+	faults := []bqfake.Fault{{LatePolls: 3}, {LoseRequest: true}, {Refuse: "backendError"}, {Refuse: "rateLimitExceeded"},
+		{Refuse: "jobBackendError"}, {FailJob: "invalidQuery", Message: "Exceeded rate limits: too many"},
+		{FailJob: "invalidQuery", Message: "Could not serialize access to table"},
+		{FailJob: "invalidQuery", Message: "Transaction is aborted due to concurrent update"}}
+	for _, reason := range strings.Fields("backendError internalError rateLimitExceeded jobBackendError jobInternalError jobRateLimitExceeded notFound") {
+		faults = append(faults, bqfake.Fault{FailJob: reason})
+	}
+	for _, fault := range faults {
+		t.Run(fault.Refuse+fault.FailJob, func(t *testing.T) {
+			t.Parallel()
+			f := filled(t)
+			f.failOnce(isMerge, fault)
+			f.Flush(st.Plain(), st.Move(st.Int(1)), st.Put(st.Int(7), st.Unchanged))
+			f.failOnce(func(r bqfake.Request) bool { return r.Job == "load" }, fault)
+			f.Flush(st.Plain(), st.Move(st.Int(7)), st.Put(st.Int(8), st.Unchanged))
+			f.failOnce(func(r bqfake.Request) bool { return r.Job == "copy" }, fault)
+			f.Flush(renamed())
+			f.checkTidy()
+		})
+	}
+}
+
+func TestLastingFailureHidesRowValues(t *testing.T) {
+	f := filled(t)
+	f.failOnce(isMerge, bqfake.Fault{FailJob: "invalidQuery", Message: "Bad value: secret"})
+	err := f.TryFlush(st.Plain(), st.Batches(st.Plain(), st.Delete(st.Int(1)))...)
+	if f.checkSays(err, "shop.orders", "bq show -j tailwater_"); strings.Contains(err.Error(), "secret") {
+		t.Errorf("the error quotes a row: %v", err)
+	}
+	f.CheckStamp()
+	f.CheckRows()
+	f.checkTidy()
+}
+
+func TestRefusedChangesLeaveTheTableFlowing(t *testing.T) {
+	f := filled(t)
+	f.fake.Deny("bigquery.tables.update", "shop", true)
+	for _, shape := range []sink.Shape{wider(), renamed(), st.Added(st.Plain(), sink.Column{ID: 5, Name: "COL2", Type: schema.Type{Kind: schema.Int}})} {
+		f.Want(f.TryFlush(shape, st.Batches(shape, st.Delete(st.Int(1)))...), sink.ErrRefused)
+		f.CheckStamp()
+		f.Flush(st.Plain(), st.Put(st.Int(1), st.Unchanged, st.Text(f.NextStamp())))
+	}
+	refused := f.Shadow("refused", wider())
+	f.Want(f.TrySwap(refused), sink.ErrRefused)
+	f.CheckStamp()
+
+	described := st.Plain()
+	described.Description = "A description is not worth stopping the rows for."
+	f.Flush(described, st.Delete(st.Int(2)))
+	f.Must(f.TryFlush(described, st.Truncating(st.Batches(described, st.Numbered(5, 7, "a TRUNCATE needs no DDL")...))...))
+	f.CheckStamp()
+	f.Flush(described, st.Delete(st.Int(5)))
+
+	f.fake.Deny("bigquery.tables.update", "shop", false)
+	f.Flush(described)
+	if got := f.live().Meta.Description; got != described.Description {
+		t.Errorf("the description is %q", got)
+	}
+	f.Flush(wider(), st.Put(st.Int(6), st.Unchanged, st.Null, st.Int(1)))
+	f.checkTidy()
+}
+
+func TestColumnOfAFailedCommitDoesNoHarm(t *testing.T) {
+	f := filled(t)
+	f.failOnce(isMerge, bqfake.Fault{FailJob: "stopped"})
+	f.checkSays(f.TryFlush(wider(), st.Batches(wider(), st.Put(st.Int(1), st.Null, st.Null, st.Int(5)))...), "stopped")
+	f.CheckStamp()
+	f.Flush(st.Plain(), st.Delete(st.Int(2)))
+	retyped := st.Edited(wider(), 3, func(c *sink.Column) { c.Type = schema.Type{Kind: schema.Date} })
+	f.Flush(retyped, st.Put(st.Int(1), st.Null, st.Null, st.Int(5)))
+}
+
+func TestAddRefusedInPlaceIsRebuilt(t *testing.T) {
+	f := filled(t)
+	f.failOnce(func(r bqfake.Request) bool { return r.Method == "tables.patch" }, bqfake.Fault{Refuse: "invalid"})
+	f.Flush(wider(), st.Put(st.Int(1), st.Unchanged, st.Null, st.Int(5)))
+}
+
+func TestMetadataRateLimit(t *testing.T) {
+	t.Parallel()
+	f := filled(t)
+	f.fake.SetLimits(bqfake.Limits{UpdatesPer10s: 5})
+	for i := range int64(5) {
+		f.Flush(st.Plain(), st.Put(st.Int(i)))
+	}
+	f.Flush(wider(), st.Put(st.Int(1), st.Unchanged, st.Null, st.Int(5)))
+}
+
+func TestTruncateBeyondTheDailyModifications(t *testing.T) {
+	f := filled(t)
+	f.fake.SetLimits(bqfake.Limits{ModificationsPerDay: 2})
+	for i := range 3 {
+		f.Must(f.TryFlush(st.Plain(), st.Truncating(st.Batches(st.Plain(), st.Numbered(i, i+2, "again")...))...))
+		f.CheckRows()
+	}
+}
+
+func TestExpiredChunkLosesTheShadow(t *testing.T) {
+	f := filled(t)
+	c := f.Shadow("slow", st.Plain())
+	f.Must(f.TryChunk(c, st.Numbered(1, 3, "chunk")...))
+	f.fake.Advance(31 * 24 * time.Hour)
+	f.Want(f.TrySwap(c), sink.ErrShadowLost)
+	f.CheckRows()
+}
+
+func TestUndeletedStagingExpiresOrIsCleanedUp(t *testing.T) {
+	f := filled(t)
+	f.fake.Deny("bigquery.tables.delete", "", true)
+	f.Flush(st.Plain(), st.Delete(st.Int(1)))
+	if len(f.fake.Contents()[workDataset]) != 1 {
+		t.Fatal("the staging table should be left")
+	}
+	f.fake.Advance(25 * time.Hour)
+	f.checkTidy()
+
+	f.fake.Advance(-25 * time.Hour)
+	f.Flush(st.Plain(), st.Delete(st.Int(2)))
+	f.fake.Deny("bigquery.tables.delete", "", false)
+	f.Must(f.Table().Maintain(t.Context(), sink.Upkeep{}))
+	f.checkTidy()
+}
+
+func TestNewerFormatsAreRefused(t *testing.T) {
+	f := filled(t)
+	c := f.Shadow("newer", st.Plain())
+	c.Receipts = [][]byte{[]byte(`{"version":2}`)}
+	err := f.TrySwap(c)
+	if f.checkSays(err, "upgrade"); errors.Is(err, sink.ErrShadowLost) {
+		t.Error("a newer receipt must not be thrown away")
+	}
+	f.Must(f.Options.Notes.Save(t.Context(), "bigquery/fake-project.shop.orders", []byte(`{"version":2,"last":7}`)))
+	_, err = f.Table().Stamp(t.Context())
+	f.checkSays(err, "format 2", "upgrade")
+}

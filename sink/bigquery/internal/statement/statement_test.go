@@ -1,0 +1,114 @@
+package statement
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tailwater-cdc/tailwater/internal/sinktest"
+	"github.com/tailwater-cdc/tailwater/schema"
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/stage"
+)
+
+var update = flag.Bool("update", false, "rewrite the statements that the sqlcheck module analyzes")
+
+const golden = "../../sqlcheck/testdata/statements.sql"
+
+// script is statements, each after the tables that it uses, which are declared in comments.
+type script struct {
+	strings.Builder
+	t *testing.T
+}
+
+func (s *script) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *script) add(sql string) { s.WriteString(sql + ";\n\n") }
+
+func (s *script) table(name string, shape sink.Shape) layout.Layout {
+	l, err := layout.Of(shape)
+	s.must(err)
+	fmt.Fprintf(s, "-- table %s: ", name)
+	for _, c := range l.Columns {
+		fmt.Fprintf(s, "%s %s, ", c.SQLType(), c.Name)
+	}
+	fmt.Fprintf(s, "TIMESTAMP %s\n", sink.SyncedAt)
+	return l
+}
+
+func (s *script) staging(name string, l layout.Layout, shape sink.Shape, rows ...sinktest.Row) stage.Contents {
+	fold := stage.NewFold(s.t.TempDir(), &stage.Budget{}, l.Columns, true)
+	defer fold.Close()
+	s.must(fold.Write(sinktest.Batches(shape, rows...)[0]))
+	file, err := fold.File()
+	s.must(err)
+	defer file.Remove()
+	fmt.Fprintf(s, "-- table %s: STRING %s\n", name, strings.Join(file.Fields(), ", STRING "))
+	return file.Contents
+}
+
+func (s *script) merge(shape sink.Shape, strict bool, rows ...sinktest.Row) {
+	l := s.table("my-project.shop.注文 1", shape)
+	s.add(Merge("my-project.shop.注文 1", "my-project.work.staging", l, s.staging("my-project.work.staging", l, shape, rows...), strict))
+}
+
+func TestStatementsAreThoseThatAreAnalyzed(t *testing.T) {
+	s := &script{t: t}
+	s.add(Nothing)
+
+	long, text := schema.Type{Kind: schema.Long}, schema.Type{Kind: schema.String}
+	types := append(sinktest.Types()[:len(sinktest.Types())/2], schema.Type{Kind: schema.Int, List: true})
+	wide := sinktest.ShapeOf(1, append([]schema.Type{long}, types...)...)
+	for i, name := range []string{"select", "顧客 名", "it's <a> #1", "注文 1", "c1", "deleted"} {
+		wide.Columns[i].Name = name
+	}
+	unchanged := append([]sinktest.Cell{sinktest.Int(1)}, slices.Repeat([]sinktest.Cell{sinktest.Unchanged}, len(types))...)
+	s.merge(wide, true, sinktest.Put(sinktest.Int(1)))
+	s.merge(wide, true, sinktest.Put(unchanged...))
+	s.merge(sinktest.Plain(), false, sinktest.Put(unchanged[:2]...))
+	s.merge(sinktest.ShapeOf(0, text), false, sinktest.Put())
+	s.merge(sinktest.ShapeOf(1, schema.Type{Kind: schema.Binary}, text), true, sinktest.Put(sinktest.Text("a"), sinktest.Unchanged))
+
+	var rows []sinktest.Row
+	for i := range len(sinktest.Samples(text)) - 1 {
+		row := sinktest.Put()
+		for _, typ := range types {
+			samples := sinktest.Samples(typ)
+			row.Cells = append(row.Cells, samples[i%len(samples)])
+		}
+		rows = append(rows, sinktest.Put(append(row.Cells, sinktest.Unchanged)...))
+	}
+	s.merge(sinktest.ShapeOf(len(types), append(types, text)...), true, rows...)
+
+	l := s.table("p.work.built", wide)
+	s.staging("p.work.chunk1", l, wide)
+	s.staging("p.work.chunk2", l, wide)
+	s.add(Gather("p.work.built", []string{"p.work.chunk1", "p.work.chunk2"}, l))
+
+	s.table("p.work.built", wide)
+	s.add(Replace("p.shop.orders", "p.work.built", s.table("p.shop.orders", wide)))
+
+	numeric, big := schema.Type{Kind: schema.Decimal, Precision: 20}, schema.Type{Kind: schema.Decimal, Precision: 38}
+	old := s.table("p.shop.orders", sinktest.ShapeOf(1, long, long, numeric, text))
+	converted := sinktest.Edited(sinktest.ShapeOf(1, append([]schema.Type{numeric, big, big, text}, types...)...), 3, func(c *sink.Column) { c.Name = "new name" })
+	s.add(Convert("p.work.built", "p.shop.orders", s.table("p.work.built", converted), old))
+
+	got := strings.TrimSuffix(s.String(), "\n")
+	if *update {
+		s.must(os.WriteFile(golden, []byte(got), 0o600))
+	}
+	want, err := os.ReadFile(golden)
+	s.must(err)
+	if got != string(want) {
+		t.Errorf("the statements differ from %s; run this test with -update, then `go test` in sink/bigquery/sqlcheck", golden)
+	}
+}
