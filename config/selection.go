@@ -33,7 +33,7 @@ var shadowTable = regexp.MustCompile(`(?s)^_.+_(gho|ghc|ghk|del|new|old)(_?\d{4}
 // Selects reports whether a table is followed.
 func (s Selection) Selects(name schema.Name) bool {
 	matches := func(pattern string) bool { return Match(pattern, name) }
-	if shadowTable.MatchString(name.Table) || slices.ContainsFunc(s.Exclude, matches) {
+	if name.Schema == StateSchema || shadowTable.MatchString(name.Table) || slices.ContainsFunc(s.Exclude, matches) {
 		return false
 	}
 	return slices.ContainsFunc(s.Include, func(pattern string) bool {

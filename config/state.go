@@ -2,11 +2,22 @@ package config
 
 import "strings"
 
+// StateSchema is the PostgreSQL schema that holds the state. Its tables are never followed.
+const StateSchema = "tailwater_state"
+
 // State says where the pipeline keeps what it knows.
 type State struct {
 	Dir        string `yaml:"dir" default:"./.tailwater" path:"true"`
 	URL        string `yaml:"url" secret:"url"`                     // PostgreSQL; empty for SQLite in Dir
 	SpoolLimit Bytes  `yaml:"spool_limit" default:"10GB" min:"1KB"` // for each table
+}
+
+// Place says where the state is, without any secret.
+func (s State) Place() string {
+	if s.URL != "" {
+		return redactURL(s.URL)
+	}
+	return s.Dir
 }
 
 func (s *State) finish(in section) {

@@ -25,6 +25,10 @@ func (l *Local) Check(ctx context.Context) ([]cdc.Finding, error) {
 func (l *Local) CheckConfig(ctx context.Context, cfg *config.Config) ([]cdc.Finding, error) {
 	findings := []cdc.Finding{}
 	store, err := l.existing(ctx)
+	if err != nil && cfg.State.URL != "" {
+		findings = append(findings, cdc.Finding{Subject: "state", Problem: err.Error(), Remedy: "correct state.url, or start its server"})
+		err = nil
+	}
 	if err == nil {
 		err = writable(cfg.State.Dir)
 	}
@@ -131,5 +135,8 @@ func (l *Local) Teardown(ctx context.Context) (removed []string, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, source.Close()) }()
-	return source.Teardown(ctx)
+	if removed, err = source.Teardown(ctx); err != nil {
+		return removed, err
+	}
+	return removed, lease.DropClaims(ctx)
 }

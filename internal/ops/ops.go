@@ -36,6 +36,7 @@ type Local struct {
 	config     atomic.Pointer[config.Config]
 	connectors pipeline.Connectors
 	log        *zap.Logger
+	duty       atomic.Int32
 
 	mu    sync.Mutex
 	store *state.Store
@@ -76,8 +77,14 @@ func (l *Local) Store(ctx context.Context) (store *state.Store, err error) {
 
 // existing opens the state, or returns nil if the pipeline has never been started.
 func (l *Local) existing(ctx context.Context) (*state.Store, error) {
-	if !state.Exists(l.Config()) {
-		return nil, nil
+	l.mu.Lock()
+	store := l.store
+	l.mu.Unlock()
+	if store != nil {
+		return store, nil
+	}
+	if exists, err := state.Exists(ctx, l.Config()); !exists {
+		return nil, err
 	}
 	return l.Store(ctx)
 }

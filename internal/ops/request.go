@@ -63,7 +63,7 @@ func (l *Local) await(ctx context.Context, store *state.Store, request state.Req
 }
 
 func (l *Local) serveUnlessRunning(ctx context.Context, store *state.Store, request state.Request) error {
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || l.Duty() != OneCommand {
 		return nil
 	}
 	lease, err := store.TryLease(ctx)

@@ -50,6 +50,9 @@ func (s *session) open(ctx context.Context, t *table) error {
 	if opened || err != nil {
 		return err
 	}
+	if err := s.claimTable(ctx, t); err != nil {
+		return err
+	}
 	text, err := s.sink.Table(t.name).Stamp(ctx)
 	if err != nil {
 		return err

@@ -12,24 +12,37 @@ import (
 // ErrLocked means that another process is the pipeline's writer.
 var ErrLocked = errors.New("another tailwater process is running this pipeline")
 
-// ErrDeposed means that another process has become the writer since the lease was taken.
-var ErrDeposed = errors.New("another tailwater process has taken over this pipeline")
+// ErrDeposed means that the lease has ended, and that another process may have become the writer.
+var ErrDeposed = errors.New("this process has lost the pipeline's lock, and another may have taken over")
 
 // Lease is the right to write a pipeline's state, which one process holds at a time.
 type Lease struct {
 	*Store
 	term    int64
 	release func()
-	lost    <-chan struct{}
+	held    context.Context // ends if the lock is lost
 }
 
 // TryLease makes this process the writer, or fails with ErrLocked.
 func (s *Store) TryLease(ctx context.Context) (*Lease, error) {
-	release, lost, err := s.backend.tryLock(ctx)
+	lease, err := s.lease(ctx)
 	if err != nil {
 		return nil, err
 	}
-	lease := &Lease{Store: s, release: release, lost: lost}
+	if err := s.refuseMoved(ctx); err != nil {
+		lease.Release()
+		return nil, err
+	}
+	return lease, nil
+}
+
+func (s *Store) lease(ctx context.Context) (*Lease, error) {
+	held, lose := context.WithCancel(context.WithoutCancel(ctx))
+	release, err := s.backend.tryLock(ctx, lose)
+	if err != nil {
+		return nil, err
+	}
+	lease := &Lease{Store: s, release: release, held: held}
 	err = s.write(ctx, func(t *transaction) {
 		lease.term = t.term + 1
 		t.exec(`UPDATE tw_pipelines SET term = $2 WHERE pipeline = $1`, lease.term)
@@ -45,25 +58,44 @@ func (s *Store) TryLease(ctx context.Context) (*Lease, error) {
 func (l *Lease) Release() { l.release() }
 
 // Lost is closed if the lease ends without Release.
-func (l *Lease) Lost() <-chan struct{} { return l.lost }
+func (l *Lease) Lost() <-chan struct{} { return l.held.Done() }
 
-// Confirm fails with ErrDeposed if another process has taken a lease since this one.
-func (l *Lease) Confirm(ctx context.Context) error {
-	var term int64
-	err := l.db.QueryRowContext(ctx, `SELECT term FROM tw_pipelines WHERE pipeline = $1`, l.pipeline).Scan(&term)
-	if err == nil && term != l.term {
+// WhileHeld runs work with a context that ends if the lease is lost. A failure is then ErrDeposed.
+func (l *Lease) WhileHeld(ctx context.Context, work func(context.Context) error) error {
+	if l.held.Err() != nil {
+		return ErrDeposed
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.held, cancel)()
+	err := work(ctx)
+	if err != nil && l.held.Err() != nil {
 		return ErrDeposed
 	}
 	return err
 }
 
+// Confirm fails with ErrDeposed if the lease is lost, or another process has taken one since.
+func (l *Lease) Confirm(ctx context.Context) error {
+	return l.WhileHeld(ctx, func(ctx context.Context) error {
+		var term int64
+		err := l.db.QueryRowContext(ctx, `SELECT term FROM tw_pipelines WHERE pipeline = $1`, l.pipeline).Scan(&term)
+		if err == nil && term != l.term {
+			return ErrDeposed
+		}
+		return err
+	})
+}
+
 // write refuses a writer that was deposed.
 func (l *Lease) write(ctx context.Context, steps func(*transaction)) error {
-	return l.Store.write(ctx, func(t *transaction) {
-		if t.err == nil && t.term != l.term {
-			t.err = ErrDeposed
-		}
-		steps(t)
+	return l.WhileHeld(ctx, func(ctx context.Context) error {
+		return l.Store.write(ctx, func(t *transaction) {
+			if t.err == nil && t.term != l.term {
+				t.err = ErrDeposed
+			}
+			steps(t)
+		})
 	})
 }
 

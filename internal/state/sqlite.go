@@ -47,14 +47,22 @@ func (b sqliteBackend) migrate(ctx context.Context, run func(goose.Dialect) erro
 	return run(goose.DialectSQLite3)
 }
 
-func (b sqliteBackend) tryLock(context.Context) (func(), <-chan struct{}, error) {
-	lock := flock.New(filepath.Join(b.dir, "writer.lock"))
+func (b sqliteBackend) tryLock(context.Context, func()) (func(), error) {
+	return tryFileLock(filepath.Join(b.dir, "writer.lock"))
+}
+
+func (sqliteBackend) listTables() string {
+	return `SELECT name FROM sqlite_master WHERE type = 'table'`
+}
+
+func tryFileLock(path string) (release func(), err error) {
+	lock := flock.New(path)
 	held, err := lock.TryLock()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if !held {
-		return nil, nil, ErrLocked
+		return nil, ErrLocked
 	}
-	return func() { _ = lock.Close() }, nil, nil
+	return func() { _ = lock.Close() }, nil
 }

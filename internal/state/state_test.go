@@ -31,6 +31,7 @@ func openIn(t *testing.T, cfg *config.Config) *Store {
 // eachBackend runs the contract of the state, with a configuration whose state is empty.
 func eachBackend(t *testing.T, test func(*testing.T, *config.Config)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, &config.Config{State: config.State{Dir: t.TempDir() + "/a ?#% b"}}) })
+	t.Run("postgres", func(t *testing.T) { test(t, inPostgres(t)) })
 }
 
 func TestAnUpdateIsAllOrNothingAndLasts(t *testing.T) {

@@ -27,29 +27,61 @@ type Store struct {
 	backend  backend
 	pipeline string // the key of this pipeline's rows
 	id       string
+	shared   bool // other pipelines may keep their state in the same database
 }
 
 // backend is what differs between the databases that can hold the state.
 type backend interface {
 	// migrate runs the function while no other process does.
 	migrate(ctx context.Context, run func(goose.Dialect) error) error
-	// tryLock takes the single-writer lock, or fails with ErrLocked. The channel closes if the lock is lost.
-	tryLock(ctx context.Context) (release func(), lost <-chan struct{}, err error)
+	// tryLock takes the single-writer lock, or fails with ErrLocked. It calls lose if the lock ends unreleased.
+	tryLock(ctx context.Context, lose func()) (release func(), err error)
+	// listTables is a query for the names of the tables.
+	listTables() string
 }
 
-// Exists reports whether the pipeline has any state yet.
-func Exists(cfg *config.Config) bool { return sqliteExists(cfg.State.Dir) }
+// Exists reports whether the pipeline has any state yet. It creates nothing.
+func Exists(ctx context.Context, cfg *config.Config) (bool, error) {
+	if cfg.State.URL == "" {
+		return sqliteExists(cfg.State.Dir), nil
+	}
+	exists, err := postgresExists(ctx, cfg)
+	if err == nil && !exists && sqliteExists(cfg.State.Dir) { // a fresh start would abandon its slot and its tables
+		err = fmt.Errorf("%s has no pipeline named %q, but state.dir %s holds a pipeline's state; to keep that one, remove state.url and run "+
+			"`tailwater state move --to URL` first; to start anew, name another state.dir", cfg.State.Place(), cfg.Name, cfg.State.Dir)
+	}
+	return exists, err
+}
 
 // Open opens the state, creating it and bringing it up to this release's version as needed.
 func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
-	store, err := openSQLite(cfg.State.Dir)
+	store, err := open(ctx, cfg.State, cfg.Name)
 	if err != nil {
-		return nil, fmt.Errorf("state.dir %s cannot be used: %w; name a folder that this user can write", cfg.State.Dir, err)
+		return nil, err
 	}
-	if err := store.prepare(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the state in %s: %w", cfg.State.Dir, err), store.Close())
+	if err := store.refuseMoved(ctx); err != nil {
+		return nil, errors.Join(err, store.Close())
 	}
 	return store, nil
+}
+
+func open(ctx context.Context, settings config.State, name string) (store *Store, err error) {
+	if settings.URL != "" {
+		store, err = openPostgres(settings, name)
+	} else if store, err = openSQLite(settings.Dir); err != nil {
+		err = unusableDir(settings.Dir, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := store.prepare(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the state in %s: %w", settings.Place(), err), store.Close())
+	}
+	return store, nil
+}
+
+func unusableDir(dir string, cause error) error {
+	return fmt.Errorf("state.dir %s cannot be used: %w; name a folder that this user can write", dir, cause)
 }
 
 func (s *Store) prepare(ctx context.Context) error {
