@@ -90,6 +90,9 @@ func (l *Local) Status(ctx context.Context) (Status, error) {
 			status.Tables, status.ChangesWaiting = append(status.Tables, table), status.ChangesWaiting+table.ChangesWaiting
 		}
 	}
+	if err == nil {
+		err = addProofs(ctx, store, status.Tables)
+	}
 	return status, err
 }
 

@@ -1,0 +1,65 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+)
+
+// total sums up a table whatever the order of its rows.
+type total struct {
+	rows   int64
+	digest digest
+	cells  []uint64
+}
+
+func (t total) equals(other total) bool { return t.rows == other.rows && t.digest == other.digest }
+
+// compareWhole compares a table that is replaced whole, and so need have no key. Each sync copies it afresh.
+func (c *comparison) compareWhole(ctx context.Context) error {
+	var before, heldBefore total
+	for round, steady := 0, 0; round-steady <= restlessRounds; round++ {
+		if round > 0 {
+			if err := c.sync(ctx); err != nil {
+				return err
+			}
+		}
+		var held, now total
+		if err := c.scanDestination(ctx, c.summing(&held)); err != nil {
+			return err
+		}
+		if round > 0 && held.equals(before) {
+			return nil
+		}
+		if err := c.scanSource(ctx, c.source, c.summing(&now)); err != nil {
+			return err
+		}
+		if c.result.Rows = now.rows; held.equals(now) {
+			return nil
+		}
+		if steady++; round == 0 || !now.equals(before) || !held.equals(heldBefore) {
+			steady = 0
+		}
+		if steady == steadyRounds {
+			c.result.Outcome, c.result.Remedy = Different, Remedy{Copy: true}
+			c.result.Reason = fmt.Sprintf("a fresh copy has %d rows, and the source %d", held.rows, now.rows)
+			if held.rows == now.rows {
+				c.result.Reason, c.result.DifferingColumns = "a fresh copy has other values", c.differing(held.cells, now.cells)
+			}
+			return nil
+		}
+		before, heldBefore = now, held
+	}
+	return unfit("it is replaced whole, and the source changed during every comparison")
+}
+
+func (c *comparison) summing(into *total) func(row) {
+	into.cells = make([]uint64, len(c.columns))
+	cells := make([]uint64, len(c.columns))
+	return func(r row) {
+		into.rows++
+		into.digest += c.digest(r, cells)
+		for i, cell := range cells {
+			into.cells[i] += cell
+		}
+	}
+}
