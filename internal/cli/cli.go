@@ -46,6 +46,8 @@ type app struct {
 
 	configPath string
 	sourceURL  string
+	serverURL  string
+	token      string
 	logLevel   string
 	logFormat  string
 	json       bool
@@ -105,9 +107,10 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.sourceURL, "source", "", "the source's `URL`, in place of source.url; no file is needed then")
 	flags.StringVar(&a.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&a.logFormat, "log-format", "auto", "text or json; auto is text on a terminal")
-	root.AddCommand(a.runCommand(), a.syncCommand(), a.statusCommand(), a.peekCommand(), a.initCommand(), a.checkCommand(),
+	a.addRemoteFlags(root)
+	root.AddCommand(a.runCommand(), a.syncCommand(), a.statusCommand(), a.peekCommand(), a.verifyCommand(), a.initCommand(), a.checkCommand(),
 		a.planCommand(), a.changesCommand(), a.historyCommand(), a.backfillCommand(), a.pauseCommand(), a.resumeCommand(),
-		a.catalogCommand(), a.maintainCommand(), a.teardownCommand(), a.versionCommand())
+		a.catalogCommand(), a.maintainCommand(), a.stateCommand(), a.notifyCommand(), a.teardownCommand(), a.versionCommand())
 	return root
 }
 
@@ -166,16 +169,28 @@ type operations interface {
 	Revision(ctx context.Context, number int64) (ops.Revision, error)
 	Act(ctx context.Context, action ops.Action) ([]string, error)
 	Maintain(ctx context.Context, upkeep ops.Upkeep) error
+	Verify(ctx context.Context, comparison ops.Comparison) (ops.Verification, error)
 }
 
 // onPipeline makes a command's body of a function that needs the operations.
 func (a *app) onPipeline(run func(context.Context, operations, []string) error) func(*cobra.Command, []string) error {
-	return a.onLocal(func(ctx context.Context, local *ops.Local, args []string) error { return run(ctx, local, args) })
+	return func(command *cobra.Command, args []string) error {
+		switch remote, err := a.remote(); {
+		case err != nil:
+			return err
+		case remote != nil:
+			return run(command.Context(), remote, args)
+		}
+		return a.onLocal(func(ctx context.Context, local *ops.Local, args []string) error { return run(ctx, local, args) })(command, args)
+	}
 }
 
 // onLocal is onPipeline for a command that needs the configuration, the source or the destination at hand.
 func (a *app) onLocal(run func(context.Context, *ops.Local, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
+		if a.serverURL != "" {
+			return usage("`%s` needs the configuration at hand, and cannot work through --server", command.CommandPath())
+		}
 		local, err := a.local()
 		if err != nil {
 			return err
