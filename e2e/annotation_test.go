@@ -3,7 +3,10 @@ package e2e
 import (
 	"database/sql"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -249,4 +252,72 @@ func TestAnnotationWorkflow(t *testing.T) {
 			a.stop()
 		})
 	}
+}
+
+// browse gets a page of the console in a language, or posts the form to it, and follows any redirect.
+func (a annotated) browse(status int, language, path string, form url.Values) string {
+	a.t.Helper()
+	method := http.MethodGet
+	if form != nil {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(a.t.Context(), method, "http://"+a.address+path, strings.NewReader(form.Encode()))
+	must(a.t, err)
+	request.Header = http.Header{"Accept": {"text/html"}, "Accept-Language": {language}, "Content-Type": {"application/x-www-form-urlencoded"}}
+	response, err := http.DefaultClient.Do(request)
+	must(a.t, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	must(a.t, err)
+	require.Equal(a.t, status, response.StatusCode, "%s", page)
+	return string(page)
+}
+
+func TestAnnotationsAreEditedInTheConsole(t *testing.T) {
+	t.Parallel()
+	db := testserver.Shared(t, testserver.Postgres).NewDatabase(t)
+	db.Exec(t, `CREATE TABLE invoices (id int PRIMARY KEY, "<i>a&b" text); COMMENT ON TABLE invoices IS '<script>Bills'`)
+	a := annotatedIceberg(t, db)
+	a.configure("catalog: {tags: {column: [pii]}}")
+	a.start()
+	a.call("sync")
+	table := "/catalog/table?" + url.Values{"schema": {a.schemaURI}, "table": {"invoices"}}.Encode()
+	column := table + "&edit=" + url.QueryEscape("<i>a&b")
+	require.Contains(t, a.browse(200, "en", "/catalog", nil), `&lt;script&gt;Bills</span> <span class="origin">Derived`)
+	require.NotContains(t, a.browse(200, "en", column, nil), "<i>")
+	a.browse(404, "en", table+"x", nil)
+
+	long := strings.Repeat("あ", 1025)
+	refusal := a.browse(409, "ja", column, url.Values{"description": {long}})
+	require.Contains(t, refusal, "説明は 1024 文字以内")
+	require.Contains(t, refusal, long+"</textarea>")
+	a.browse(409, "en", column, url.Values{"tag": {"undeclared"}})
+
+	require.Contains(t, a.browse(200, "en", column, url.Values{"description": {"Buyer\r\n住所"}, "tag": {"pii"}}), "Saved.")
+	require.Contains(t, a.browse(200, "ja", table+"&edit=", url.Values{"hide_description": {"on"}, "hide_tags": {"on"}}), "空に設定")
+	for _, query := range []string{"tag=pii", "q=BUYER", "q=" + url.QueryEscape("a&b")} {
+		require.Contains(t, a.browse(200, "en", "/catalog?"+query, nil), `住所</span> <span class="origin own">Annotation`)
+	}
+	require.Contains(t, a.browse(200, "en", "/catalog?q=bills", nil), "No table or column matches")
+	require.Contains(t, a.browse(200, "ja", "/history", nil), "アノテーションを編集")
+	a.shows("invoices", meanings{"": "", "<i>a&b": "Buyer\n住所"})
+	a.write("all-tables", " []")
+	a.run(0, "pull")
+	require.Contains(t, a.text(), `
+    description: ""
+    tags: []
+    columns:
+      - name: "<i>a&b"
+        description: |-
+          Buyer
+          住所
+        tags: [pii]
+`)
+
+	a.browse(200, "en", table+"&edit=", url.Values{"description": {"Ignored"}, "clear": {""}})
+	a.browse(200, "en", column, url.Values{"description": {" "}})
+	a.shows("invoices", meanings{"": "<script>Bills", "<i>a&b": ""})
+	a.run(0, "pull")
+	require.Contains(t, a.text(), "tables: []")
+	a.stop()
 }

@@ -30,6 +30,12 @@ func meaningOf(a Annotation, description string, tags []string) Meaning {
 	return m
 }
 
+// HasOwnDescription reports whether the description is an annotation.
+func (m Meaning) HasOwnDescription() bool { return m.Annotation.Description != nil }
+
+// HasOwnTags reports whether the tags are an annotation.
+func (m Meaning) HasOwnTags() bool { return m.Annotation.Tags != nil }
+
 // Table is a destination table in the catalog.
 type Table struct {
 	SchemaURI string `json:"schema_uri"`
