@@ -108,8 +108,9 @@ type Lineage struct {
 type Cascade struct {
 	// Links[0] leads from the parent to a child. The others are all foreign keys with an action that can be reached
 	// from that child, through selected tables or not. The slice is shared and must not be changed.
-	Links  []Link
-	Parent Key // the old values of Links[0].ParentColumns
+	Links   []Link
+	Updated bool // the parent was not deleted, so children may now have other keys
+	Parent  Key  // the old values of Links[0].ParentColumns
 }
 
 // Link is a foreign key with a cascading or SET NULL action.

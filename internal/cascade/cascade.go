@@ -18,20 +18,13 @@ import (
 	"github.com/tailwater-cdc/tailwater/internal/convert"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/internal/spool"
+	"github.com/tailwater-cdc/tailwater/internal/state"
 	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
 )
 
 // maxSearches bounds the passes over tables, which a deep self-reference would otherwise need one of for each level.
 const maxSearches = 64
-
-// Start is parent rows of Links[0]. The other links are those that can be reached from its child.
-type Start struct {
-	Links   []cdc.Link
-	Parents []cdc.Key
-	// AfterCopy says that the child was copied meanwhile, so that it lacks rows which others may depend on.
-	AfterCopy bool
-}
 
 // Table is a mirrored table and where its rows are.
 type Table struct {
@@ -44,11 +37,33 @@ type Table struct {
 type Result struct {
 	Keys  map[schema.Name][]cdc.Key // rows to read again
 	Blind map[schema.Name]bool      // tables whose rows could not be found, and which need a copy
-	Later []Start                   // to trace once their child's running copy has been swapped in
+	Later []state.Cascade           // to trace once their child's running copy has been swapped in
 }
 
-// SameLinks reports whether two cascades take the same way.
-func SameLinks(a, b []cdc.Link) bool { return slices.EqualFunc(a, b, sameLink) }
+// Alike reports whether two cascades take the same way, so that their parents can be looked for together.
+func Alike(a, b state.Cascade) bool {
+	return a.Updated == b.Updated && a.AfterCopy == b.AfterCopy && slices.EqualFunc(a.Links, b.Links, sameLink)
+}
+
+// Join adds the parents of one cascade to another that is alike. Past the limit their values are given up.
+func Join(into *state.Cascade, more state.Cascade, limit int) {
+	into.Parents = append(into.Parents, more.Parents...)
+	if into.Opaque = into.Opaque || more.Opaque || len(into.Parents) > limit; into.Opaque {
+		into.Parents = nil
+	}
+}
+
+// Carries reports whether the table's columns of these names leave as they are, so that their values may be stored.
+func Carries(record *follow.Table, names []string) bool {
+	fields := record.Fields()
+	for _, name := range names {
+		i := slices.IndexFunc(fields, func(f cdc.Field) bool { return strings.EqualFold(f.Column.Name, name) })
+		if i < 0 || fields[i].Skip || slices.Contains(record.Rules.Hashed, fields[i].Column.ID) {
+			return false
+		}
+	}
+	return true
+}
 
 func sameLink(a, b cdc.Link) bool {
 	return a.Parent == b.Parent && a.Child == b.Child && slices.Equal(a.ParentColumns, b.ParentColumns) &&
@@ -56,13 +71,12 @@ func sameLink(a, b cdc.Link) bool {
 }
 
 // Trace follows cascades to their ends. It gives up on a table with more than limit rows to find.
-func Trace(ctx context.Context, starts []Start, tables map[schema.Name]Table, limit int) (Result, error) {
+func Trace(ctx context.Context, starts []state.Cascade, tables map[schema.Name]Table, limit int) (Result, error) {
 	result := Result{Keys: map[schema.Name][]cdc.Key{}, Blind: map[schema.Name]bool{}}
 	for _, start := range starts {
-		t := &tracer{links: start.Links, tables: tables, limit: limit, result: &result, seen: map[schema.Name]map[string]bool{},
+		t := &tracer{start: start, links: start.Links, tables: tables, limit: limit, result: &result, seen: map[schema.Name]map[string]bool{},
 			parents: make([][]cdc.Key, len(start.Links)), asked: make([]map[string]bool, len(start.Links))}
-		t.parents[0] = start.Parents
-		if start.AfterCopy {
+		if start.AfterCopy { // the copy lacks the rows that others may depend on
 			t.blindBelow(start.Links[0].Child)
 		}
 		if err := t.run(ctx); err != nil {
@@ -73,6 +87,7 @@ func Trace(ctx context.Context, starts []Start, tables map[schema.Name]Table, li
 }
 
 type tracer struct {
+	start  state.Cascade
 	links  []cdc.Link
 	tables map[schema.Name]Table
 	limit  int
@@ -84,6 +99,9 @@ type tracer struct {
 }
 
 func (t *tracer) run(ctx context.Context) error {
+	if err := t.follow(ctx, 0, t.start.Parents, !t.start.Opaque); err != nil {
+		return err
+	}
 	for searches := 0; ; searches++ {
 		i := slices.IndexFunc(t.parents, func(keys []cdc.Key) bool { return len(keys) > 0 })
 		if i < 0 {
@@ -106,11 +124,17 @@ func (t *tracer) follow(ctx context.Context, i int, parents []cdc.Key, affordabl
 	}
 	record := table.Record
 	current := record.Live != nil && record.StaleAt == nil
+	later := state.Cascade{Links: []cdc.Link{link}, Parents: parents, Place: t.start.Place, Updated: t.start.Updated, AfterCopy: true}
 	switch {
+	case record.Attempt() != nil && (!affordable || t.movesKey(link, record)):
+		t.result.Blind[link.Child] = true
+		t.blindBelow(link.Child)
+		return nil
 	case record.Attempt() != nil && current: // the live table shows the way for the others
-		t.result.Later = append(t.result.Later, Start{Links: []cdc.Link{link}, Parents: parents})
+		t.result.Later = append(t.result.Later, later)
 	case record.Attempt() != nil:
-		t.result.Later = append(t.result.Later, Start{Links: append([]cdc.Link{link}, t.below(link.Child)...), Parents: parents})
+		later.Links = append(later.Links, t.below(link.Child)...)
+		t.result.Later = append(t.result.Later, later)
 		return nil
 	case !current: // the copy that it waits for will be right
 		t.blindBelow(link.Child)
@@ -118,7 +142,10 @@ func (t *tracer) follow(ctx context.Context, i int, parents []cdc.Key, affordabl
 	}
 	err := errUntraceable
 	if affordable && len(parents) <= t.limit {
-		err = t.search(ctx, i, table, parents)
+		found := len(t.result.Keys[link.Child])
+		if err = t.search(ctx, i, table, parents); err == nil && t.movesKey(link, record) && len(t.result.Keys[link.Child]) > found {
+			err = errUntraceable
+		}
 	}
 	if errors.Is(err, errUntraceable) || errors.Is(err, spool.ErrLost) || errors.Is(err, sink.ErrMissing) {
 		t.result.Blind[link.Child] = true
@@ -126,6 +153,24 @@ func (t *tracer) follow(ctx context.Context, i int, parents []cdc.Key, affordabl
 		return nil
 	}
 	return err
+}
+
+// movesKey reports whether the link gives the child's rows new keys, which only the source knows.
+func (t *tracer) movesKey(link cdc.Link, child *follow.Table) bool {
+	return t.start.Updated && overlap(link.ChildColumns, keyNames(child))
+}
+
+func keyNames(record *follow.Table) (names []string) {
+	for _, c := range record.Source.Key() {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool {
+		return slices.ContainsFunc(b, func(other string) bool { return strings.EqualFold(name, other) })
+	})
 }
 
 // below lists the links that can be reached from a table.
@@ -167,19 +212,15 @@ func (t *tracer) search(ctx context.Context, i int, table Table, parents []cdc.K
 	if len(wanted) == 0 {
 		return nil
 	}
-	var keyNames []string
-	for _, c := range record.Source.Key() {
-		keyNames = append(keyNames, c.Name)
-	}
 	var scanned []sink.Column
-	key, keyOK := clearColumns(record, keyNames, &scanned)
+	key, keyOK := clearColumns(record, keyNames(record), &scanned)
 	reference, referenceOK := clearColumns(record, t.links[i].ChildColumns, &scanned)
 	if !keyOK || !referenceOK {
 		return errUntraceable
 	}
 	onward := map[int][]schema.ColumnID{}
 	for j, link := range t.links {
-		if link.Parent != record.Name {
+		if link.Parent != record.Name || t.start.Updated && !overlap(link.ParentColumns, t.links[i].ChildColumns) {
 			continue
 		}
 		if ids, ok := clearColumns(record, link.ParentColumns, &scanned); ok {

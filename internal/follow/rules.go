@@ -135,6 +135,11 @@ func (t *Table) nowNamed(name string) schema.ColumnID {
 // HasHad reports whether the table has or had a column of that name.
 func (t *Table) HasHad(name string) bool { return t.nowNamed(name) != 0 }
 
+// KeyIsHashed reports whether a part of the key is hashed, so that keys can be neither stored nor looked up.
+func (t *Table) KeyIsHashed() bool {
+	return slices.ContainsFunc(t.AcceptedKey, func(id schema.ColumnID) bool { return slices.Contains(t.Rules.Hashed, id) })
+}
+
 // keyTrouble says why the accepted key cannot identify rows at the destination, if it cannot.
 func (t *Table) keyTrouble() string {
 	if t.Rules.Replace {

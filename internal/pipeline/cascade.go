@@ -28,17 +28,10 @@ type cascadeClock struct {
 
 // noteCascade remembers a parent row. It is stored with the next step, and so before the log is let go of.
 func (s *session) noteCascade(c cdc.Cascade, place uint64) {
-	waiting := s.progress.Cascades
-	i := len(waiting) - 1
-	for i >= s.cascades.tracing && (waiting[i].AfterCopy || !cascade.SameLinks(waiting[i].Links, c.Links)) {
-		i--
-	}
-	if i < s.cascades.tracing {
-		i, s.progress.Cascades = len(waiting), append(waiting, state.Cascade{Links: c.Links, Place: place})
-	}
-	if entry := &s.progress.Cascades[i]; len(entry.Parents) <= maxCascadeKeys {
-		entry.Parents, s.progressMoved = append(entry.Parents, c.Parent), true
-	}
+	child := s.tables[c.Links[0].Child]
+	noted := state.Cascade{Links: c.Links, Parents: []cdc.Key{c.Parent}, Place: place, Updated: c.Updated,
+		Opaque: child == nil || !cascade.Carries(child.current(), c.Links[0].ChildColumns)}
+	s.progress.Cascades, s.progressMoved = enqueue(s.progress.Cascades, s.cascades.tracing, noted), true
 	if s.cascades.since.IsZero() {
 		s.cascades.since = time.Now()
 	}
@@ -88,12 +81,11 @@ func (s *session) traceCascades(ctx context.Context) error {
 	s.mu.Lock()
 	taken := slices.Clone(s.progress.Cascades)
 	s.cascades.tracing, s.cascades.since = len(taken), time.Time{}
-	var starts []cascade.Start
-	var kept []state.Cascade
+	var starts, kept []state.Cascade
 	place := s.head.Seq
 	for _, c := range taken {
 		if s.traceable(c) {
-			starts = append(starts, cascade.Start{Links: c.Links, Parents: c.Parents, AfterCopy: c.AfterCopy})
+			starts = append(starts, c)
 			place = min(place, c.Place)
 		} else {
 			kept = append(kept, c)
@@ -112,7 +104,7 @@ func (s *session) traceCascades(ctx context.Context) error {
 		return err
 	}
 	for _, later := range found.Later {
-		kept = postpone(kept, later, place)
+		kept = enqueue(kept, 0, later)
 	}
 	s.progress.Cascades, s.progressMoved = append(kept, s.progress.Cascades[len(taken):]...), true
 	for _, name := range slices.SortedFunc(maps.Keys(tables), schema.Name.Compare) {
@@ -131,20 +123,20 @@ func (s *session) traceCascades(ctx context.Context) error {
 	return s.save(ctx)
 }
 
-// postpone keeps parents until their child's copy has been swapped in.
-func postpone(waiting []state.Cascade, later cascade.Start, place uint64) []state.Cascade {
-	i := slices.IndexFunc(waiting, func(c state.Cascade) bool { return cascade.SameLinks(c.Links, later.Links) })
+// enqueue adds a cascade to those that wait, joining it to one that is alike from the given index on.
+func enqueue(waiting []state.Cascade, from int, c state.Cascade) []state.Cascade {
+	i := slices.IndexFunc(waiting[from:], func(other state.Cascade) bool { return cascade.Alike(other, c) })
 	if i < 0 {
-		return append(waiting, state.Cascade{Links: later.Links, Parents: later.Parents, Place: place, AfterCopy: true})
+		empty := c
+		empty.Parents = nil
+		i, waiting = len(waiting)-from, append(waiting, empty)
 	}
-	if len(waiting[i].Parents) <= maxCascadeKeys {
-		waiting[i].Parents = append(slices.Clip(waiting[i].Parents), later.Parents...)
-	}
+	cascade.Join(&waiting[from+i], c, maxCascadeKeys)
 	return waiting
 }
 
 // cascadeTables describes the mirrored tables that cascades may reach.
-func (s *session) cascadeTables(starts []cascade.Start) (map[schema.Name]cascade.Table, error) {
+func (s *session) cascadeTables(starts []state.Cascade) (map[schema.Name]cascade.Table, error) {
 	tables := map[schema.Name]cascade.Table{}
 	for _, start := range starts {
 		for _, link := range start.Links {

@@ -160,7 +160,7 @@ func (s *session) runAttempt(ctx context.Context, t *table, record *follow.Table
 	if !record.Copy.Empty {
 		chunks, err = s.pool.Copy(ctx, backfill.Job{
 			Source: s.source, Table: record.Source, Fields: record.Fields(), Size: record.Size, Whole: record.Rules.Replace,
-			Shadow: shadow, Ledger: s.lease.Chunks(attempt.ID), Progress: t.copied.add,
+			Shadow: shadow, Ledger: s.ledger(record), Progress: t.copied.add,
 			Prepare: func(batch cdc.Batch) (cdc.Batch, error) {
 				return convert.ToShape(convert.Hash(batch, record.Rules.Hashed, s.cfg.HashKey), attempt.Shape)
 			},

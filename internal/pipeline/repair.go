@@ -3,12 +3,10 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/convert"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
-	"github.com/tailwater-cdc/tailwater/schema"
 )
 
 // repairKeys bounds the rows that one flush reads again, since they wait in memory.
@@ -37,7 +35,7 @@ func (s *session) readRepair(ctx context.Context, t *table) (*repair, error) {
 	if !due {
 		return nil, nil
 	}
-	if slices.ContainsFunc(record.Source.Key(), func(c schema.Column) bool { return slices.Contains(record.Rules.Hashed, c.ID) }) {
+	if record.KeyIsHashed() {
 		return nil, s.change(ctx, t, func(r *follow.Table, around follow.Surroundings, j *follow.Journal) {
 			r.Repairs = nil
 			r.Recopy("rows need repair, and a hashed key cannot be looked up in the source", around, j)

@@ -136,8 +136,7 @@ func (s *session) catchUp(ctx context.Context, c *commit, attempt *follow.Attemp
 		if len(keys) == 0 {
 			return head, nil
 		}
-		hashed := slices.ContainsFunc(moves.key, func(id schema.ColumnID) bool { return slices.Contains(record.Rules.Hashed, id) })
-		if hashed || len(keys) >= maxMoves {
+		if record.KeyIsHashed() || len(keys) >= maxMoves {
 			return head, fmt.Errorf("%w: keys of rows with large values changed while it ran", errRestart)
 		}
 		s.mu.Lock()

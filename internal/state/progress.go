@@ -28,7 +28,10 @@ type Progress struct {
 type Cascade struct {
 	Links   []cdc.Link `json:"links"`
 	Parents []cdc.Key  `json:"parents"`
-	Place   uint64     `json:"place"` // of the first of them
+	Place   uint64     `json:"place"`             // of the first of them
+	Updated bool       `json:"updated,omitempty"` // the parents were not deleted
+	// Opaque says that the parents' values were not kept, because there are too many or they must not leave.
+	Opaque bool `json:"opaque,omitempty"`
 	// AfterCopy says that the child was being copied, and is searched once it has been swapped in.
 	AfterCopy bool `json:"after_copy,omitempty"`
 }

@@ -87,7 +87,7 @@ func (r *reader) keyBuilder(parent *table, outputs []binlog.Output, links []cdc.
 			for i, vector := range batch.Vectors {
 				key[i] = valuetext.Cell(vector.Values, row)
 			}
-			if err := r.out.begin().Cascade(cdc.Cascade{Links: links, Parent: key}); err != nil {
+			if err := r.out.begin().Cascade(cdc.Cascade{Links: links, Parent: key, Updated: r.rows.Action == binlog.Update}); err != nil {
 				return err
 			}
 		}
