@@ -15,6 +15,7 @@ import (
 
 	"github.com/tailwater-cdc/tailwater/internal/daemon"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
+	"github.com/tailwater-cdc/tailwater/internal/metrics"
 	"github.com/tailwater-cdc/tailwater/internal/ops"
 )
 
@@ -22,10 +23,18 @@ const adoptHelp = "replace destination tables that carry another pipeline's id, 
 
 func (a *app) runCommand() *cobra.Command {
 	var adopt bool
+	var profilePort uint16
 	command := &cobra.Command{Use: "run", Short: "Follow the source until stopped; SIGHUP reloads the configuration", Args: cobra.NoArgs,
 		Example: "  tailwater run --source postgres://cdc@db:5432/shop",
 		RunE: a.onLocal(func(ctx context.Context, local *ops.Local, _ []string) error {
 			local.Adopt = adopt
+			if profilePort != 0 {
+				stopProfiles, err := metrics.ServeProfiles(ctx, profilePort)
+				if err != nil {
+					return err
+				}
+				defer stopProfiles()
+			}
 			ctx, stop := context.WithCancel(ctx)
 			var relay sync.WaitGroup
 			defer relay.Wait()
@@ -41,6 +50,8 @@ func (a *app) runCommand() *cobra.Command {
 			return nil
 		})}
 	command.Flags().BoolVar(&adopt, "adopt", false, adoptHelp)
+	command.Flags().Uint16Var(&profilePort, "pprof", 0, "serve Go profiles on this `port` of 127.0.0.1")
+	command.Flags().Lookup("pprof").NoOptDefVal = "6060"
 	return command
 }
 

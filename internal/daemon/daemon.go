@@ -3,10 +3,7 @@ package daemon
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
@@ -17,9 +14,6 @@ import (
 	"github.com/tailwater-cdc/tailwater/internal/server"
 	"github.com/tailwater-cdc/tailwater/internal/state"
 )
-
-// leasePatience outlasts a command that holds the lease for a moment to record a decision.
-const leasePatience = 2 * time.Second
 
 // Daemon is `tailwater run`.
 type Daemon struct {
@@ -38,11 +32,18 @@ func (d *Daemon) Run(ctx context.Context) error {
 	if err := d.Operations.CheckFirstStart(ctx); err != nil {
 		return err
 	}
-	lease, err := d.takeLease(ctx)
+	store, err := d.Operations.Store(ctx)
 	if err != nil {
 		return err
 	}
-	defer lease.Release()
+	lease, err := d.firstLease(ctx, store)
+	if err != nil {
+		return err
+	}
+	if lease != nil {
+		defer lease.Release()
+	}
+	d.Operations.SetDuty(ops.Standby)
 	d.Started()
 	listener, err := server.Listen(ctx, d.Operations, d.ready.Load, d.Logger.Named("server"))
 	if err != nil {
@@ -55,29 +56,9 @@ func (d *Daemon) Run(ctx context.Context) error {
 	group.Go(func() error { return listener.Serve(serving) })
 	group.Go(func() error {
 		defer endServing()
-		return d.follow(ctx, lease)
+		return d.serveTerms(ctx, store, lease)
 	})
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	d.sayWhatStays(context.WithoutCancel(ctx), lease)
-	return nil
-}
-
-func (d *Daemon) takeLease(ctx context.Context) (*state.Lease, error) {
-	store, err := d.Operations.Store(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for deadline := time.Now().Add(leasePatience); ; time.Sleep(50 * time.Millisecond) {
-		lease, err := store.TryLease(ctx)
-		if !errors.Is(err, state.ErrLocked) {
-			return lease, err
-		}
-		if time.Now().After(deadline) || ctx.Err() != nil {
-			return nil, fmt.Errorf("%w, whose state is in %s; stop that one, or give this one another state.dir", err, d.Operations.Config().State.Dir)
-		}
-	}
+	return group.Wait()
 }
 
 // follow runs the pipeline with one configuration after another.
@@ -128,6 +109,7 @@ func (d *Daemon) runUntilReload(ctx context.Context, lease *state.Lease) (next *
 func (d *Daemon) services(lease *state.Lease) []func(context.Context) error {
 	cfg := d.Operations.Config()
 	return []func(context.Context) error{
+		d.Operations.VerifyOnSchedule,
 		func(ctx context.Context) error {
 			return notify.Run(ctx, notify.NewSettings(cfg), lease, d.Logger.Named("notify"))
 		},

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/internal/metrics"
 	"github.com/tailwater-cdc/tailwater/internal/ops"
 	"github.com/tailwater-cdc/tailwater/internal/server/access"
 	"github.com/tailwater-cdc/tailwater/internal/server/api"
@@ -23,6 +24,7 @@ func routes(operations *ops.Local, watch *monitor.Monitor, pages *console.Consol
 	return slices.Concat(
 		api.New(operations, watch).Routes(),
 		pages.Routes(),
+		[]route.Route{{Method: http.MethodGet, Path: "/metrics", Role: config.Viewer, Serve: route.Plain(metrics.Handler(operations, watch.Status))}},
 	)
 }
 
