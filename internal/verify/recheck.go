@@ -163,7 +163,7 @@ func (w *watcher) look(ctx context.Context) error {
 	var err error
 	if byKey {
 		err = sourceError(w.source.Lookup(ctx, keys, func(printed source.Row) { sight(w.expected(printed)) }))
-		w.refused = errors.Is(err, source.ErrValue)
+		w.refused = errors.Is(err, source.ErrRefused)
 	}
 	if !byKey || w.refused {
 		err = w.scanSource(ctx, w.source, sight)

@@ -35,6 +35,7 @@ type Verifier struct {
 	pipeline    Pipeline
 	source      *source.Reader
 	destination sink.Sink
+	outage      error // why a sync failed; the remaining tables would each wait as long to learn the same
 }
 
 // New connects to nothing yet. The destination may be read-only, and stays the caller's to close.
@@ -54,7 +55,10 @@ func (v *Verifier) Table(ctx context.Context, name schema.Name) (Result, error) 
 	result, err := v.compare(ctx, name)
 	if _, isUnfit := errors.AsType[unfit](err); ctx.Err() == nil && (err != nil && !isUnfit || errors.Is(err, errMoved)) {
 		// A migration or a swap may have come between, which the pipeline knows of after a sync.
-		if v.pipeline.Sync(ctx) == nil {
+		if v.outage == nil {
+			v.outage = v.pipeline.Sync(ctx)
+		}
+		if v.outage == nil {
 			result, err = v.compare(ctx, name)
 		}
 	}
@@ -90,6 +94,9 @@ func (v *Verifier) plan(ctx context.Context, name schema.Name) (*plan, error) {
 }
 
 func (v *Verifier) compare(ctx context.Context, name schema.Name) (Result, error) {
+	if v.outage != nil {
+		return Result{}, fmt.Errorf("sync: %w", v.outage)
+	}
 	p, err := v.plan(ctx, name)
 	if p == nil {
 		return Result{}, err

@@ -119,7 +119,7 @@ func classifyMySQL(err error) error {
 	case 1044, 1045, 1049, 1054, 1142, 1143, 1146, 1356, 3159: // privileges and missing objects
 		return backoff.Permanent(err)
 	}
-	return backoff.Permanent(fmt.Errorf("%w, with error %d", ErrValue, refusal.Number))
+	return backoff.Permanent(fmt.Errorf("%w with error %d", ErrRefused, refusal.Number))
 }
 
 func (m *mysql) describe(_ context.Context, table schema.Name, columns []schema.Column) (string, []access, error) {

@@ -92,7 +92,7 @@ func classifyPostgres(err error) error {
 	case class == "28", class == "3D", class == "3F", refusal.Code == "42501", refusal.Code == "42P01", refusal.Code == "42703":
 		return backoff.Permanent(err)
 	}
-	return backoff.Permanent(fmt.Errorf("%w (SQLSTATE %s); its log has the details", ErrValue, refusal.Code))
+	return backoff.Permanent(fmt.Errorf("%w (SQLSTATE %s); its log has the details", ErrRefused, refusal.Code))
 }
 
 // postgresColumn is a row of postgresColumns.

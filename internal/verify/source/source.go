@@ -26,8 +26,8 @@ const (
 	attempts      = 6
 )
 
-// ErrValue means that the server refused a value. Its own message would quote it.
-var ErrValue = errors.New("the server refused a value")
+// ErrRefused stands for an error of the server's whose own message might quote a value.
+var ErrRefused = errors.New("the server refused the query")
 
 // Row is a row's values as text, with nil for NULL. Binary is \x and hexadecimal digits, a boolean t, f, 1 or 0, and a
 // list a JSON array of such texts. It is valid only during the call that it is passed to.
@@ -215,7 +215,7 @@ func (t *Table) scanWhole(ctx context.Context, each func(Row)) error {
 }
 
 // Lookup reads the rows that the server takes for these keys, which are spelled as in a cdc.Key. A row may come twice.
-// It fails with ErrValue if a key is no value of its column.
+// It fails with ErrRefused if a key is no value of its column.
 func (t *Table) Lookup(ctx context.Context, keys [][]string, each func(Row)) error {
 	for some := range slices.Chunk(keys, keysPerQuery) {
 		alternatives := make([]string, len(some))
