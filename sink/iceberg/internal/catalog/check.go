@@ -37,7 +37,7 @@ func checkStore(ctx context.Context, files *store.Store, name, folder string) []
 			}
 		}
 	}
-	path := folder + "/" + name + ".tmp"
+	path := folder + "/" + name + ".parquet" // table buckets take only the names of a table's files
 	err := files.Write(ctx, path, []byte(name))
 	if err == nil {
 		_, err = files.Read(ctx, path)

@@ -157,6 +157,7 @@ func (x *Index) newOptions(lock *pebble.Lock) *pebble.Options {
 		},
 	}
 	options.Experimental.DisableIngestAsFlushable = func() bool { return true } // that needs the log
+	options.Experimental.EnableColumnarBlocks = func() bool { return false }    // rows are quicker to write
 	options.Experimental.ReadSamplingMultiplier = -1
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	options.EnsureDefaults()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/catalog"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/datafile"
@@ -18,15 +19,18 @@ import (
 )
 
 const (
-	ownPrefix   = "tw-" // begins the name of every data, delete and manifest file that Tailwater writes
-	maxAttempts = 5
+	ownPrefix = "tw-" // begins the name of every data and delete file that Tailwater writes
+	// ownManifestPrefix begins a UUID, since table buckets refuse manifests that are not named by one.
+	ownManifestPrefix = "7a11a7e5"
+	maxAttempts       = 5
 )
 
 // work is a set of new files that orphan removal spares until it ends.
 type work struct {
 	table     *lakeTable
 	location  string
-	prefix    string
+	id        string // begins the names of its manifests
+	prefix    string // begins the names of its other files
 	store     *store.Store
 	drafts    *store.Drafts
 	count     int
@@ -34,7 +38,8 @@ type work struct {
 }
 
 func (t *lakeTable) newWork(location, prefix string) *work {
-	w := &work{table: t, location: location, prefix: prefix + strings.ToLower(rand.Text()[:16]) + "-", store: t.storeAt(location)}
+	id := ownManifestPrefix + uuid.NewString()[len(ownManifestPrefix):]
+	w := &work{table: t, location: location, id: id, prefix: prefix + strings.ToLower(rand.Text()[:16]) + "-", store: t.storeAt(location)}
 	w.drafts = w.store.Drafts()
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -42,14 +47,17 @@ func (t *lakeTable) newWork(location, prefix string) *work {
 	return w
 }
 
-func (w *work) path(folder, suffix string) string {
+func (w *work) path(suffix string) string {
 	w.count++
-	return fmt.Sprintf("%s/%s/%s%d%s", w.location, folder, w.prefix, w.count, suffix)
+	return fmt.Sprintf("%s/data/%s%d%s", w.location, w.prefix, w.count, suffix)
 }
 
-func (w *work) dataPath() string { return w.path("data", ".parquet") }
+func (w *work) dataPath() string { return w.path(".parquet") }
 
-func (w *work) manifestPath() string { return w.path("metadata", ".avro") }
+func (w *work) manifestPath() string {
+	w.count++
+	return fmt.Sprintf("%s/metadata/%s-m%d.avro", w.location, w.id, w.count)
+}
 
 // end removes the files that were not kept.
 func (w *work) end(ctx context.Context) {
@@ -105,7 +113,7 @@ func (a *attempt) delete(target *manifest.File, positions datafile.Positions) er
 
 func (w *work) placeBeside(meta table.Metadata, l *layout.Layout, neighbour *manifest.File, suffix string) (datafile.Place, error) {
 	spec, err := manifest.SpecOf(meta, l.Spec, neighbour.Spec)
-	return datafile.Place{Path: w.path("data", suffix), Spec: spec, Partition: neighbour.Partition}, err
+	return datafile.Place{Path: w.path(suffix), Spec: spec, Partition: neighbour.Partition}, err
 }
 
 func (w *work) writeDeletes(drafts *store.Drafts, meta table.Metadata, l *layout.Layout, target *manifest.File, positions datafile.Positions) (iceberg.DataFile, error) {

@@ -157,5 +157,5 @@ func removeExpired(ctx context.Context, from *store.Store, before, after *catalo
 
 // ownLine reports whether Tailwater made all the snapshots. Another engine may have added an old file again.
 func ownLine(snapshots []table.Snapshot) bool {
-	return !slices.ContainsFunc(snapshots, func(s table.Snapshot) bool { return !strings.Contains(s.ManifestList, "/metadata/"+ownPrefix) })
+	return !slices.ContainsFunc(snapshots, func(s table.Snapshot) bool { return !strings.Contains(s.ManifestList, "/metadata/"+ownManifestPrefix) })
 }

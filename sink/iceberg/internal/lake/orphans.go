@@ -19,6 +19,7 @@ import (
 
 const (
 	sweepInterval = 24 * time.Hour
+	sweepRetry    = time.Hour
 	ownGrace      = time.Hour      // a commit whose outcome was unknown has landed by then, or never will
 	foreignGrace  = 72 * time.Hour // another engine may be about to commit its file
 )
@@ -26,7 +27,7 @@ const (
 // scheduleSweep stops once the table has been idle for longer than any grace. It needs the turn and the note.
 func (t *lakeTable) scheduleSweep(head *catalog.Head) {
 	if swept := t.note.SweptAt; time.UnixMilli(head.LastUpdatedMillis()).After(swept.Add(-foreignGrace)) {
-		t.sweepAt.Store(max(1, swept.Add(sweepInterval).Unix()))
+		t.sweepAt.Store(max(1, t.sweepAt.Load(), swept.Add(sweepInterval).Unix()))
 	} else {
 		t.sweepAt.Store(0)
 	}
@@ -70,7 +71,7 @@ func (t *lakeTable) sweep(ctx context.Context, upkeep sink.Upkeep) error {
 	}
 	candidates := slices.DeleteFunc(append(data, metadata...), func(object store.Object) bool {
 		name, grace := path.Base(object.Path), foreignGrace
-		if strings.HasPrefix(name, ownPrefix) {
+		if strings.HasPrefix(name, ownPrefix) || strings.HasPrefix(name, ownManifestPrefix) {
 			grace = own
 		}
 		return !mayRemoveFiles(head) || slices.ContainsFunc(spared, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
@@ -99,7 +100,7 @@ func (t *lakeTable) openPrefixes() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for w := range t.works {
-		prefixes = append(prefixes, w.prefix)
+		prefixes = append(prefixes, w.prefix, w.id)
 	}
 	return prefixes
 }
@@ -165,6 +166,6 @@ func (t *lakeTable) removeUnlisted(ctx context.Context, location, prefix string)
 
 // wasTable reports whether a folder has, or may have, a table's snapshots in it.
 func (t *lakeTable) wasTable(ctx context.Context, location string) bool {
-	objects, err := t.storeAt(location).List(ctx, location+"/metadata/"+ownPrefix)
+	objects, err := t.storeAt(location).List(ctx, location+"/metadata/"+ownManifestPrefix)
 	return err != nil || len(objects) > 0
 }

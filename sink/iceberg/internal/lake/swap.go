@@ -150,18 +150,23 @@ func (s *swap) ended(ctx context.Context, committed, undecided bool) {
 	if undecided {
 		s.undecided.Store(true)
 	}
-	if !committed {
+	if committed {
+		_ = s.table.inTurn(ctx, func() error {
+			s.table.endSwapped(ctx)
+			return nil
+		})
+	}
+}
+
+// endSwapped ends the noted shadow if the head shows that it has been swapped in. It needs the turn.
+func (t *lakeTable) endSwapped(ctx context.Context) {
+	if t.head == nil || t.note.Shadow == nil || t.head.Properties()[layout.CopyProperty] != t.shadowPrefix(t.note.Shadow.ID) {
 		return
 	}
-	t := s.table
-	err := t.inTurn(ctx, func() error {
-		if t.shadow != s.shadow || t.head == nil {
-			return nil
-		}
-		s.undecided.Store(false) // the earlier attempt can no longer take effect
-		return t.endShadow(ctx)
-	})
-	if err != nil && ctx.Err() == nil {
-		t.logger.Warn("files that the copy did not use stay until the next copy", zap.Error(err))
+	if t.shadow != nil {
+		t.shadow.undecided.Store(false) // no other attempt can take effect any more
+	}
+	if err := t.endShadow(ctx); err != nil && ctx.Err() == nil {
+		t.logger.Warn("files that the copy did not use stay until the next start", zap.Error(err))
 	}
 }

@@ -153,6 +153,7 @@ func (t *lakeTable) Stamp(ctx context.Context) (stamp string, err error) {
 				return err
 			}
 			t.scheduleSweep(t.head)
+			t.endSwapped(ctx)
 		}
 		stamp = t.headStamp()
 		t.stamp = &stamp

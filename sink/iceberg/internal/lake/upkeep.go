@@ -63,6 +63,7 @@ func (t *lakeTable) Maintain(ctx context.Context, upkeep sink.Upkeep) error {
 		}
 	}
 	if at := t.sweepAt.Load(); err == nil && (upkeep.Force || at != 0 && t.lake.now().Unix() >= at) {
+		t.sweepAt.Store(t.lake.now().Add(sweepRetry).Unix())
 		err = t.sweep(ctx, upkeep)
 	}
 	if err == nil && upkeep.ExpireHistory {

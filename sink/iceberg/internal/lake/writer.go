@@ -281,6 +281,7 @@ func (w *writer) prepare(ctx context.Context, a *attempt, files []iceberg.DataFi
 	a.change = manifest.Change{Added: slices.Clone(files), RemoveAll: w.replacement != nil}
 	if w.swap != nil {
 		a.change.Added = append(a.change.Added, w.swap.files...)
+		properties[layout.CopyProperty] = t.shadowPrefix(w.swap.id)
 		a.layout, err = w.swap.replan()
 	} else if a.layout, err = t.planner().Alter(w.shape); err == nil && a.layout.Fingerprint() != w.layout.Fingerprint() {
 		err = errors.New("the table's schema or partitioning changed during the commit")

@@ -18,6 +18,7 @@ const (
 	FormatProperty   = "tailwater.format"
 	PipelineProperty = "tailwater.pipeline"
 	StampProperty    = "tailwater.stamp" // also in the summary of every snapshot
+	CopyProperty     = "tailwater.copy"  // names the last copy that was swapped in
 	columnsProperty  = "tailwater.columns"
 	keyProperty      = "tailwater.key"
 	tagsProperty     = "tailwater.tags"

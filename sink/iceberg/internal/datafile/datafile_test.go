@@ -1,0 +1,137 @@
+package datafile
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+
+	"github.com/tailwater-cdc/tailwater/internal/sinktest"
+	"github.com/tailwater-cdc/tailwater/schema"
+	"github.com/tailwater-cdc/tailwater/sink"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/manifest"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/rows"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// arranged plans a shape, and gives rows its fields.
+func arranged(t testing.TB, shape sink.Shape, all []sinktest.Row) (*layout.Layout, []rows.Piece) {
+	l, err := layout.Planner{}.Replace(shape)
+	must(t, err)
+	var pieces []rows.Piece
+	for _, batch := range sinktest.Batches(shape, all...) {
+		piece := rows.Piece{Len: batch.Len()}
+		for _, vector := range batch.Vectors {
+			piece.Columns = append(piece.Columns, vector.Values)
+		}
+		piece.Columns = append(piece.Columns, nil)
+		pieces = append(pieces, piece)
+	}
+	return l, pieces
+}
+
+func write(t testing.TB, l *layout.Layout, pieces []rows.Piece, groupSize int64) *manifest.File {
+	w := NewWriter(store.New("", nil).Drafts(), Place{Path: t.TempDir() + "/file"}, l.Fields, Encoding{compress.Codecs.Snappy, groupSize})
+	for _, piece := range pieces {
+		must(t, w.Append(piece))
+	}
+	entry, err := w.Close()
+	must(t, err)
+	return manifest.Describe(entry)
+}
+
+type countingFile struct {
+	store.File
+	bytes int64
+}
+
+func (c *countingFile) Open(ctx context.Context, path string, size int64) (_ store.File, err error) {
+	c.File, err = store.New("", nil).Open(ctx, path, size)
+	return c, err
+}
+
+func (c *countingFile) ReadAt(p []byte, offset int64) (int, error) {
+	c.bytes += int64(len(p))
+	return c.File.ReadAt(p, offset)
+}
+
+func TestReadTouchesOnlyTheNeededGroupsAndColumns(t *testing.T) {
+	all := sinktest.Numbered(0, 80_000, "")
+	for i := range all {
+		all[i].Cells[2] = sinktest.Text(fmt.Sprint(rand.Uint64(), rand.Uint64()))
+	}
+	l, pieces := arranged(t, sinktest.Plain(), all)
+	file, counter := write(t, l, pieces, 1), &countingFile{}
+	var got []string
+	must(t, ReadExactly(t.Context(), counter, file, l.Fields[1:2], roaring.BitmapOf(9000, 9002, 79_999), func(piece rows.Piece) error {
+		for row := range piece.Len {
+			got = append(got, piece.Columns[0].(*array.String).Value(row))
+		}
+		return nil
+	}))
+	if strings.Join(got, ",") != "row 9000,row 9002,row 79999" || counter.bytes > file.Size/20 {
+		t.Errorf("reading %d of %d bytes gave %q", counter.bytes, file.Size, got)
+	}
+}
+
+func TestPartitionKeysAgreeWithTheTransforms(t *testing.T) {
+	const day = 24 * 60 * 60 * 1_000_000
+	tried := 0
+	for _, typ := range sinktest.Types() {
+		var all []sinktest.Row
+		for _, cell := range append(sinktest.Samples(typ), sinktest.Null) {
+			all = append(all, sinktest.Put(cell))
+		}
+		scale := map[schema.Kind]int64{schema.Int: 1, schema.Long: 1, schema.Date: 3, schema.Timestamp: day / 2}[typ.Kind]
+		for n := int64(-200); n < 200 && scale > 0 && !typ.List; n++ {
+			all = append(all, sinktest.Put(sinktest.Int(n*scale)), sinktest.Put(sinktest.Int(n*scale-1)))
+		}
+		for transform, width := range map[string]int{"identity": 0, "year": 0, "month": 0, "day": 0, "hour": 0, "bucket": 5, "truncate": 2} {
+			shape := sinktest.ShapeOf(0, typ)
+			shape.PartitionBy = []sink.Partition{{Transform: transform, Width: width, Column: 1}}
+			if _, err := (layout.Planner{}).Replace(shape); err != nil {
+				continue
+			}
+			tried++
+			l, pieces := arranged(t, shape, all)
+			partitioner, err := l.Partitioner()
+			must(t, err)
+			partitions, keys := map[string]string{}, map[string]string{}
+			for row := range pieces[0].Len {
+				key, partition := string(partitioner.AppendKey(nil, pieces[0].Columns, row)), fmt.Sprint(partitioner.Of(pieces[0].Columns, row))
+				if partitions[key] == "" && keys[partition] == "" {
+					partitions[key], keys[partition] = partition, key
+				}
+				if partitions[key] != partition {
+					t.Fatalf("%s of %s: the row of %s has the key of %q", transform, typ, partition, partitions[key])
+				}
+			}
+		}
+	}
+	if tried < 50 {
+		t.Errorf("only %d pairs of transform and type are allowed", tried)
+	}
+}
+
+func BenchmarkWriter(b *testing.B) {
+	const count = 200_000
+	b.ReportAllocs()
+	l, pieces := arranged(b, sinktest.Plain(), sinktest.Numbered(0, count, "the same note"))
+	for b.Loop() {
+		write(b, l, pieces, 8<<20)
+	}
+	b.ReportMetric(float64(b.N)*count/b.Elapsed().Seconds(), "rows/s")
+}

@@ -1,0 +1,142 @@
+package index
+
+import (
+	"encoding/binary"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"go.uber.org/zap"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func keyOf(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+
+func TestChangesAgreeWithAMap(t *testing.T) {
+	for _, limit := range []int64{2 << 10, 1 << 20, 1 << 30} { // more runs than one merge takes, runs of many blocks, no runs
+		random := rand.New(rand.NewPCG(1, uint64(limit)))
+		changes, want, replaced := NewChanges(t.TempDir(), limit), map[string]Location{}, map[Location]bool{}
+		for row := range uint32(min(limit*4, 50_000)) {
+			key, at := keyOf(random.Uint64N(20_000))[random.IntN(2):], Location{File: 1, Row: row}
+			if random.IntN(5) == 0 {
+				at = Location{}
+			}
+			if old := want[string(key)]; old.Exists() {
+				replaced[old] = true
+			}
+			want[string(key)] = at
+			must(t, changes.Add(key, at))
+		}
+		order := slices.Sorted(maps.Keys(want))
+		probes := [][]byte{{}}
+		for _, key := range order {
+			probes = append(probes, []byte(key))
+		}
+		found := map[string]Location{}
+		must(t, changes.Find(probes, func(i int, at Location) { found[string(probes[i])] = at }))
+
+		var visited []string
+		merged, superseded := map[string]Location{}, map[Location]bool{}
+		must(t, Merge(t.Context(), []*Changes{changes}, func(key []byte, at Location) error {
+			visited, merged[string(key)] = append(visited, string(key)), at
+			return nil
+		}, func(at Location) { superseded[at] = true }))
+		if !maps.Equal(found, want) || !maps.Equal(merged, want) || !slices.Equal(visited, order) || !maps.Equal(superseded, replaced) {
+			t.Errorf("with a limit of %d: %d keys found and %d merged of %d, %d rows superseded of %d",
+				limit, len(found), len(visited), len(want), len(superseded), len(replaced))
+		}
+	}
+}
+
+func fill(t testing.TB, x *Index, space Space, count uint64) *Update {
+	update, err := x.Update(space)
+	must(t, err)
+	key := make([]byte, 8)
+	for n := range count {
+		binary.BigEndian.PutUint64(key, n*2)
+		if err := update.Set(key, Location{File: 7, Row: uint32(n)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return update
+}
+
+func TestOnlyMarkedSpacesOutliveARestart(t *testing.T) {
+	for _, count := range []uint64{10, 100_000} {
+		dir := t.TempDir()
+		x := New(dir, 1<<20, zap.NewNop())
+		mark, unmarked := Mark{Space: NewSpace(), Snapshot: 1, Files: 2, Key: 3}, NewSpace()
+		must(t, fill(t, x, mark.Space, count).Apply(t.Context(), "t", mark))
+		must(t, fill(t, x, unmarked, count).Fill(t.Context()))
+		must(t, x.Close())
+
+		x = New(dir, 1<<20, zap.NewNop())
+		if got, err := x.Mark("t"); err != nil || got != mark {
+			t.Errorf("the mark is %+v, %v", got, err)
+		}
+		for space, want := range map[Space]Location{mark.Space: {File: 7, Row: uint32(count - 1)}, unmarked: {}} {
+			reader, err := x.Read(space)
+			must(t, err)
+			missing, _ := reader.Find(keyOf(1))
+			if got, err := reader.Find(keyOf(count*2 - 2)); err != nil || got != want || missing.Exists() {
+				t.Errorf("of %d keys, the last is at %+v and a missing one at %+v: %v", count, got, missing, err)
+			}
+			reader.Close()
+		}
+		must(t, x.Close())
+	}
+}
+
+const benchKeys = 1_000_000
+
+func BenchmarkSortRandomKeys(b *testing.B) {
+	b.ReportAllocs()
+	key := make([]byte, 16)
+	for b.Loop() {
+		changes := NewChanges(b.TempDir(), 4<<20)
+		for n := range uint32(benchKeys) {
+			binary.BigEndian.PutUint64(key, rand.Uint64())
+			if err := changes.Add(key, Location{File: 1, Row: n}); err != nil {
+				b.Fatal(err)
+			}
+		}
+		must(b, Merge(b.Context(), []*Changes{changes}, func([]byte, Location) error { return nil }, func(Location) {}))
+		changes.Discard()
+	}
+}
+
+func BenchmarkIngest(b *testing.B) {
+	b.ReportAllocs()
+	x := New(b.TempDir(), 16<<20, zap.NewNop())
+	defer x.Close()
+	for b.Loop() {
+		space := NewSpace()
+		must(b, fill(b, x, space, benchKeys).Apply(b.Context(), "t", Mark{Space: space}))
+	}
+}
+
+func BenchmarkFind(b *testing.B) {
+	b.ReportAllocs()
+	x, space := New(b.TempDir(), 16<<20, zap.NewNop()), NewSpace()
+	defer x.Close()
+	must(b, fill(b, x, space, benchKeys).Fill(b.Context()))
+	key := make([]byte, 8)
+	for b.Loop() {
+		reader, err := x.Read(space)
+		must(b, err)
+		for n := uint64(0); n < benchKeys*2; n += 5 {
+			binary.BigEndian.PutUint64(key, n)
+			if at, err := reader.Find(key); err != nil || at.Exists() != (n%2 == 0) {
+				b.Fatalf("key %d is at %+v: %v", n, at, err)
+			}
+		}
+		reader.Close()
+	}
+}
