@@ -1,0 +1,12 @@
+source:
+  url: ${SOURCE_URL}
+destination:
+  iceberg:
+    warehouse: /var/lib/tailwater/lake
+state:
+  dir: /var/lib/tailwater/state
+server:
+  listen: ":8470"
+  auth:
+    tokens:
+      - {name: admin, token: "${ADMIN_TOKEN}", role: approver}
