@@ -81,7 +81,7 @@ func (t Tags) problem(tag string, at level) string {
 	case slices.Contains(other, tag):
 		return fmt.Sprintf("%s is a %s tag, and cannot go on a %s; declare it under catalog.tags.%s too", brief(tag), otherLevel, at, at)
 	}
-	return fmt.Sprintf("the tag %s is not declared%s; add it to catalog.tags.%s in the configuration", brief(tag), hint(tag, own), at)
+	return fmt.Sprintf("the tag %s is not declared; add it to catalog.tags.%s in the configuration%s", brief(tag), at, hint(tag, own))
 }
 
 func descriptionProblem(description string) string {

@@ -197,7 +197,7 @@ func (s Schema) Lacks(id string) string {
 		}
 		ids = append(ids, t.ID)
 	}
-	return fmt.Sprintf("%s has no table %s in the catalog%s; a table is in it once a pipeline has accepted it", s.URI, brief(id), hint(id, ids))
+	return fmt.Sprintf("%s has no table %s in the catalog; a table is in it once a pipeline has accepted it%s", s.URI, brief(id), hint(id, ids))
 }
 
 // UnknownSchema says that the catalog has no such schema.

@@ -15,7 +15,7 @@ var schemaURIForm = regexp.MustCompile(`^(bq|iceberg):[^/]+/.+$`)
 func Read(name string, data []byte) *File {
 	f := &File{Name: name, bom: bytes.HasPrefix(data, []byte("\ufeff"))}
 	f.crlf = 2*bytes.Count(data, []byte("\r\n")) > bytes.Count(data, []byte("\n"))
-	// The parser builds its whole tree before any value is counted, so a file that is sure to be dense is stopped here.
+	// The parser builds its whole tree before any value is counted, so a dense file is stopped here, by an estimate.
 	if len(data) <= Limits.Bytes && separators(data) > Limits.Nodes {
 		f.damaged(1, "the file passes the limit of %d values; split it over several listed-tables files", Limits.Nodes)
 		return f
@@ -36,7 +36,7 @@ func Read(name string, data []byte) *File {
 }
 
 func separators(data []byte) (count int) {
-	for _, separator := range []string{",", "\n", "\r-", "[", "{", "- -", "? "} {
+	for _, separator := range []string{",", "\n", "[", "{", ": ", "- ", "? "} {
 		count += bytes.Count(data, []byte(separator))
 	}
 	return count

@@ -3,6 +3,8 @@ package api
 import (
 	"net/http"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tailwater-cdc/tailwater/config"
 	"github.com/tailwater-cdc/tailwater/internal/annotation"
 	"github.com/tailwater-cdc/tailwater/internal/ops"
@@ -20,6 +22,7 @@ type AnnotationFiles struct {
 
 func (a *API) catalogEndpoints() []endpoint {
 	schemaURI := parameter{"schema_uri", "string", "such as bq:acme/shop"}
+	turn := semaphore.NewWeighted(1) // large files take much memory, which the pipeline needs
 	return []endpoint{
 		get("listTags", "/catalog/tags", "The tags that annotations may use",
 			func(r *http.Request) (annotation.Tags, error) { return a.operations.Tags(r.Context()) }),
@@ -35,14 +38,18 @@ func (a *API) catalogEndpoints() []endpoint {
 				edit.By = access.Of(r).Name
 				return a.operations.EditAnnotation(r.Context(), edit)
 			}),
-		a.pushEndpoint("pushAnnotations", "/catalog/push", config.Operator, false,
+		a.pushEndpoint("pushAnnotations", "/catalog/push", config.Operator, turn, false,
 			"Make the stored annotations match files, all or nothing; an answer with faults is a refusal"),
-		a.pushEndpoint("dryRunPush", "/catalog/push/dry-run", config.Viewer, true, "The faults or differences that a push would have"),
+		a.pushEndpoint("dryRunPush", "/catalog/push/dry-run", config.Viewer, turn, true, "The faults or differences that a push would have"),
 	}
 }
 
-func (a *API) pushEndpoint(id, path string, role config.Role, dryRun bool, summary string) endpoint {
+func (a *API) pushEndpoint(id, path string, role config.Role, turn *semaphore.Weighted, dryRun bool, summary string) endpoint {
 	e := post(id, path, role, summary, func(r *http.Request, in AnnotationFiles) (ops.Pushed, error) {
+		if err := turn.Acquire(r.Context(), 1); err != nil {
+			return ops.Pushed{}, err
+		}
+		defer turn.Release(1)
 		return a.operations.PushAnnotations(r.Context(), ops.Push{Files: in.Files, DryRun: dryRun, By: access.Of(r).Name})
 	})
 	e.MaxBody = maxPushBytes
