@@ -18,6 +18,7 @@ import (
 	"github.com/tailwater-cdc/tailwater/config"
 	. "github.com/tailwater-cdc/tailwater/internal/sinktest"
 	"github.com/tailwater-cdc/tailwater/internal/testserver"
+	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
 )
 
@@ -79,13 +80,14 @@ func TestSeaweedFS(t *testing.T) {
 	s3Site := func(t *testing.T, endpoint string) *site {
 		return &site{settings: config.Iceberg{Warehouse: fmt.Sprint("s3://plain/lake", serial.Add(1)), S3: s3At(endpoint), Catalog: postgresCatalog(t)}}
 	}
-	t.Run("S3 and PostgreSQL", func(t *testing.T) { s3Site(t, s3).checkLifetime(t, true, true) })
+	t.Run("S3 and PostgreSQL", func(t *testing.T) { s3Site(t, s3).checkLifetime(t, false, true) })
 	t.Run("second writer on PostgreSQL", func(t *testing.T) { testSecondWriter(t, s3Site(t, s3)) })
 	t.Run("store outage", func(t *testing.T) {
 		front := startProxy(t, s3)
 		testStoreOutage(s3Site(t, front.URL).start(t), front)
 	})
 	t.Run("REST", func(t *testing.T) { restSite(rest).checkLifetime(t, true, true) })
+	t.Run("creation on REST", func(t *testing.T) { testCreationKeepsItsIDs(t, restSite(rest)) })
 	t.Run("second writer on REST", func(t *testing.T) { testSecondWriter(t, restSite(rest)) })
 	for name, test := range map[string]func(*testing.T, *site, *proxy){"unknown outcomes": testUnknownOutcomes,
 		"refused schema": testRefusedSchema, "authentication": testAuthentication, "vended credentials": testVendedCredentials} {
@@ -93,6 +95,17 @@ func TestSeaweedFS(t *testing.T) {
 			front := startProxy(t, rest)
 			test(t, restSite(front.URL), front)
 		})
+	}
+}
+
+func testCreationKeepsItsIDs(t *testing.T, s *site) {
+	p := s.start(t)
+	shape := ShapeOf(1, long, schema.Type{Kind: schema.Int, List: true}, text)
+	shape.PartitionBy = []sink.Partition{{Transform: "identity", Column: 3}}
+	p.Backfill(shape, Put(Int(1), List(Int(2)), Text("a")))
+	i := s.inspect(t, where(p))
+	if id, spec := *i.CurrentSnapshot().SchemaID, int(i.files.Manifests[0].Entry.PartitionSpecID()); id != i.CurrentSchema().ID || spec != i.DefaultPartitionSpec() {
+		t.Errorf("the snapshot has schema %d and spec %d, and the table has %v and %v", id, spec, i.Schemas(), i.PartitionSpecs())
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
@@ -35,6 +36,13 @@ type Head struct {
 	Path string
 }
 
+// Outline is where a new table lies, and the schema and spec that its first updates give it.
+type Outline struct {
+	Location string                `json:"location,omitempty"`
+	Schema   *iceberg.Schema       `json:"schema"`
+	Spec     iceberg.PartitionSpec `json:"partition-spec"`
+}
+
 // Errors of a commit that the catalog did not apply. After any other, the outcome is unknown.
 var (
 	ErrConflict = errors.New("another writer changed the table")
@@ -54,8 +62,8 @@ type Catalog interface {
 	Store(name Name, location string) *store.Store
 	// Commit applies updates unless the table's rows or layout have changed since the base.
 	Commit(ctx context.Context, name Name, base *Head, updates []table.Update) (*Head, error)
-	// Create makes a table, and its namespace, from updates that give it everything but an identity and a location.
-	Create(ctx context.Context, name Name, location string, updates []table.Update) (*Head, error)
+	// Create makes a table and its namespace. The updates give it everything but an identity and a location.
+	Create(ctx context.Context, name Name, outline Outline, updates []table.Update) (*Head, error)
 	// Check proves that tables can be committed, perhaps by one under this name and proposal. It leaves nothing behind.
 	Check(ctx context.Context, name Name, proposal string) []cdc.Finding
 	Close() error

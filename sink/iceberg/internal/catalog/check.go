@@ -74,7 +74,7 @@ func probeTable(ctx context.Context, c Catalog, d dropper, name Name, proposal s
 		if findings := checkStore(ctx, files, "check", location+"/data"); findings != nil {
 			return findings
 		}
-		head, err = c.Create(ctx, name, location, probeLayout())
+		head, err = c.Create(ctx, name, placeholder(location), probeLayout())
 	}
 	if err != nil {
 		findings := finding(catalogSubject, err, "Let these credentials create namespaces, and create and update tables.")
@@ -92,13 +92,13 @@ func probeTable(ctx context.Context, c Catalog, d dropper, name Name, proposal s
 	return findings
 }
 
-func placeholderSchema() *iceberg.Schema {
-	return iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64})
+func placeholder(location string) Outline {
+	return Outline{Location: location, Schema: iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64})}
 }
 
 func probeLayout() []table.Update {
 	spec, order := iceberg.NewPartitionSpec(), table.UnsortedSortOrder
-	return []table.Update{table.NewAddSchemaUpdate(placeholderSchema()), table.NewSetCurrentSchemaUpdate(-1),
+	return []table.Update{table.NewAddSchemaUpdate(placeholder("").Schema), table.NewSetCurrentSchemaUpdate(-1),
 		table.NewAddPartitionSpecUpdate(&spec, true), table.NewSetDefaultSpecUpdate(-1),
 		table.NewAddSortOrderUpdate(&order), table.NewSetDefaultSortOrderUpdate(-1)}
 }

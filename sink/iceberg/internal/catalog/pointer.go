@@ -72,12 +72,12 @@ func creation(id uuid.UUID, location string, updates []table.Update) []table.Upd
 		table.NewSetLocationUpdate(location)}, updates)
 }
 
-func (c *pointerCatalog) Create(ctx context.Context, name Name, location string, updates []table.Update) (*Head, error) {
+func (c *pointerCatalog) Create(ctx context.Context, name Name, outline Outline, updates []table.Update) (*Head, error) {
 	builder, err := table.NewMetadataBuilder(2)
 	if err != nil {
 		return nil, err
 	}
-	for _, update := range creation(uuid.New(), location, updates) {
+	for _, update := range creation(uuid.New(), outline.Location, updates) {
 		if err := update.Apply(builder); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrDenied, err)
 		}

@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
@@ -110,13 +109,12 @@ func (c *restCatalog) Load(ctx context.Context, name Name, known *Head) (*Head, 
 }
 
 // stage announces a table, which stays invisible until a commit creates it.
-func (c *restCatalog) stage(ctx context.Context, name Name, location string) (*tableReply, error) {
+func (c *restCatalog) stage(ctx context.Context, name Name, outline Outline) (*tableReply, error) {
 	body, err := json.Marshal(struct {
-		Name     string          `json:"name"`
-		Location string          `json:"location,omitempty"`
-		Schema   *iceberg.Schema `json:"schema"`
-		Stage    bool            `json:"stage-create"`
-	}{name.Table, location, placeholderSchema(), true})
+		Outline
+		Name  string `json:"name"`
+		Stage bool   `json:"stage-create"`
+	}{outline, name.Table, true})
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +148,7 @@ func (c *restCatalog) createNamespace(ctx context.Context, namespace []string) e
 }
 
 func (c *restCatalog) Place(ctx context.Context, name Name, proposal string) (string, error) {
-	reply, err := c.stage(ctx, name, proposal)
+	reply, err := c.stage(ctx, name, placeholder(proposal))
 	if err != nil {
 		return "", err
 	}
@@ -168,7 +166,7 @@ func (c *restCatalog) Store(name Name, location string) *store.Store {
 	return store.New(c.scratch, func(ctx context.Context) (map[string]string, time.Time, error) {
 		reply, err := c.table(ctx, http.MethodGet, tablePath(name), nil)
 		if errors.Is(err, errNotFound) {
-			reply, err = c.stage(ctx, name, location)
+			reply, err = c.stage(ctx, name, placeholder(location))
 		}
 		if err != nil {
 			return nil, time.Time{}, fmt.Errorf("get credentials from the catalog: %w", err)
@@ -192,8 +190,9 @@ func renewal(properties map[string]string) time.Time {
 	return time.Now().Add(life / 2)
 }
 
-func (c *restCatalog) Create(ctx context.Context, name Name, location string, updates []table.Update) (*Head, error) {
-	reply, err := c.stage(ctx, name, location)
+// Create stages the true outline, since some services apply the updates to the staged table and not to an empty one.
+func (c *restCatalog) Create(ctx context.Context, name Name, outline Outline, updates []table.Update) (*Head, error) {
+	reply, err := c.stage(ctx, name, outline)
 	if err != nil {
 		return nil, err
 	}
@@ -201,7 +200,7 @@ func (c *restCatalog) Create(ctx context.Context, name Name, location string, up
 	if err != nil {
 		return nil, err
 	}
-	return c.commit(ctx, name, []table.Requirement{table.AssertCreate()}, creation(staged.TableUUID(), location, updates))
+	return c.commit(ctx, name, []table.Requirement{table.AssertCreate()}, creation(staged.TableUUID(), outline.Location, updates))
 }
 
 func (c *restCatalog) Commit(ctx context.Context, name Name, base *Head, updates []table.Update) (*Head, error) {

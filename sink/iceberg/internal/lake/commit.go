@@ -149,7 +149,7 @@ func (a *attempt) send(ctx context.Context) error {
 	}
 	var head *catalog.Head
 	if t.head == nil {
-		head, err = t.lake.catalog.Create(ctx, t.name, a.location, updates)
+		head, err = t.lake.catalog.Create(ctx, t.name, catalog.Outline{Location: a.location, Schema: a.layout.Schema, Spec: a.layout.Spec}, updates)
 	} else {
 		head, err = t.lake.catalog.Commit(ctx, t.name, t.head, updates)
 	}
