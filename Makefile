@@ -9,10 +9,14 @@ BINARY := $(CURDIR)/bin/tailwater
 # each_module runs a command in every Go module, and fails afterwards if it failed in any.
 each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build tools test lint demo fuzz soak
+.PHONY: build dist tools test lint demo fuzz soak
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BINARY)' ./cmd/tailwater
+
+# TARGETS narrows it, as in `make dist TARGETS=linux/amd64`.
+dist: build
+	TAILWATER='$(BINARY)' scripts/dist '$(VERSION)' $(TARGETS)
 
 tools:
 	scripts/install-tools
