@@ -27,6 +27,7 @@ type Fault struct {
 	FailJob      string // the reason with which the job ends
 	Message      string // of either error
 	LatePolls    int    // the job does nothing until it has been looked up this often
+	BillMore     int64  // bytes that a query bills on top, as if its tables were large
 	After        func() // runs before the answer is sent
 }
 

@@ -82,7 +82,9 @@ func (s *Server) finish(j *job) {
 	case j.fault.FailJob != "":
 		refusal = fail(j.fault.FailJob, "injected: %s", j.fault.Message)
 	case c.Query != nil:
-		refusal = s.query(j.meta)
+		if refusal = s.query(j.meta); refusal == nil {
+			j.meta.Statistics.Query.TotalBytesBilled += j.fault.BillMore
+		}
 	case c.Load != nil:
 		refusal = s.load(j.meta, j.media)
 	default:

@@ -30,7 +30,7 @@ func TestContract(t *testing.T) {
 	})
 }
 
-// TestContractOnRealProject uses application default credentials, takes hours and is billed a few cents.
+// TestContractOnRealProject uses application default credentials, and its queries are billed.
 func TestContractOnRealProject(t *testing.T) {
 	settings := config.BigQuery{Project: os.Getenv("TAILWATER_TEST_BIGQUERY_PROJECT"),
 		Location: cmp.Or(os.Getenv("TAILWATER_TEST_BIGQUERY_LOCATION"), "US")}

@@ -75,6 +75,27 @@ func TestBytesBilled(t *testing.T) {
 	}
 }
 
+func TestCostlySwapThatFailedIsNotBuiltAgainAtOnce(t *testing.T) {
+	f := filled(t)
+	f.fake.Intercept(func(r bqfake.Request) bqfake.Fault {
+		if r.Job == "copy" {
+			return bqfake.Fault{FailJob: "invalid"}
+		}
+		return bqfake.Fault{BillMore: 1 << 40}
+	})
+	f.Want(f.TryFlush(renamed()), sink.ErrRefused)
+	f.fake.Intercept(nil)
+	jobs := len(f.fake.Jobs())
+	err := f.TryFlush(renamed())
+	f.Want(err, sink.ErrRefused)
+	if f.checkSays(err, "waits until"); len(f.fake.Jobs()) != jobs {
+		t.Error("the table was built again")
+	}
+	f.Must(f.TryFlush(st.Plain(), st.Truncating(st.Batches(st.Plain(), st.Put(st.Int(1))))...))
+	f.Restart(false)
+	f.Flush(renamed())
+}
+
 func TestMaximumBytesBilled(t *testing.T) {
 	f := start(t)
 	f.settings.MaximumBytesBilled = 30 << 20

@@ -61,9 +61,11 @@ func TestRefusedChangesLeaveTheTableFlowing(t *testing.T) {
 		f.CheckStamp()
 		f.Flush(st.Plain(), st.Put(st.Int(1), st.Unchanged, st.Text(f.NextStamp())))
 	}
-	refused := f.Shadow("refused", wider())
-	f.Want(f.TrySwap(refused), sink.ErrRefused)
-	f.CheckStamp()
+	jobs := len(f.fake.Jobs())
+	f.Want(f.TrySwap(f.Shadow("refused", wider())), sink.ErrRefused)
+	if f.CheckStamp(); len(f.fake.Jobs()) != jobs {
+		t.Error("a swap that was sure to be denied ran a job")
+	}
 
 	described := st.Plain()
 	described.Description = "A description is not worth stopping the rows for."
@@ -79,6 +81,17 @@ func TestRefusedChangesLeaveTheTableFlowing(t *testing.T) {
 	}
 	f.Flush(wider(), st.Put(st.Int(6), st.Unchanged, st.Null, st.Int(1)))
 	f.checkTidy()
+}
+
+func TestRefusedCopyJob(t *testing.T) {
+	f := filled(t)
+	f.failOnce(func(r bqfake.Request) bool { return r.Job == "copy" }, bqfake.Fault{FailJob: "accessDenied"})
+	f.Want(f.TryFlush(st.Edited(st.Plain(), 0, func(c *sink.Column) { c.Name = "id" })), sink.ErrRefused)
+	f.CheckStamp()
+	f.Flush(st.Plain(), st.Delete(st.Int(1)))
+	if f.checkTidy(); f.live().Meta.Clustering == nil {
+		t.Error("the table has lost its clustering")
+	}
 }
 
 func TestColumnOfAFailedCommitDoesNoHarm(t *testing.T) {

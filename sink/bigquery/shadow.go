@@ -27,6 +27,7 @@ type shadow struct {
 	table  *table
 	layout layout.Layout
 	prefix string // of its chunks' names
+	unfit  error  // why BigQuery cannot hold the shape; such a shadow can only be discarded
 }
 
 type receipt struct {
@@ -40,15 +41,12 @@ func (t *table) Shadow(ctx context.Context, id string, shape sink.Shape) (sink.S
 	if t.options.ReadOnly {
 		return nil, errReadOnly
 	}
-	wanted, err := layout.Of(shape)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %s: %w", sink.ErrRefused, t.ref, err)
-	}
+	wanted, unfit := t.layoutOf(shape)
 	identity := []string{id}
 	for _, c := range wanted.Columns {
 		identity = append(identity, fmt.Sprintf("%d %s %d", c.ID, c.Type, c.Key))
 	}
-	s := &shadow{table: t, layout: wanted, prefix: t.workPrefix + chunkKind + layout.Digest(identity...) + "_"}
+	s := &shadow{table: t, layout: wanted, prefix: t.workPrefix + chunkKind + layout.Digest(identity...) + "_", unfit: unfit}
 	t.sweep(ctx, t.workPrefix+chunkKind, s.prefix)
 	return s, nil
 }
@@ -61,6 +59,9 @@ func (s *shadow) Discard(ctx context.Context) error {
 }
 
 func (s *shadow) Begin(ctx context.Context, receipts [][]byte) (sink.Writer, error) {
+	if s.unfit != nil {
+		return nil, s.unfit
+	}
 	chunks, err := s.find(ctx, receipts)
 	if err != nil {
 		return nil, err
@@ -163,6 +164,9 @@ type chunk struct {
 }
 
 func (s *shadow) Chunk(context.Context) (sink.Chunk, error) {
+	if s.unfit != nil {
+		return nil, s.unfit
+	}
 	file, err := stage.NewFile(s.table.dir, s.layout.Columns)
 	if err != nil {
 		return nil, err

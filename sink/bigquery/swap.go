@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"cloud.google.com/go/bigquery"
 	"go.uber.org/zap"
@@ -36,6 +37,13 @@ func (t *table) planSwap(ctx context.Context, found live, wanted layout.Layout) 
 		return nil, fmt.Errorf("%w: %s is partitioned by %s, and BigQuery cannot replace it with a table partitioned by %s; "+
 			"drop the table, and it is copied again", sink.ErrRefused, t.ref, current, wanted.Partition)
 	}
+	if !s.sameColumns { // building is billed, so it is not worth repeating for a swap that is sure to be denied
+		const permission = "bigquery.tables.update"
+		if granted, err := t.client.Granted(ctx, t.ref, []string{permission}); err == nil && len(granted) == 0 {
+			return nil, fmt.Errorf("%w: changing the columns of %s takes the permission %s; %s", sink.ErrRefused, t.ref, permission,
+				grant("roles/bigquery.dataOwner", "dataset "+t.ref.Dataset))
+		}
+	}
 	hasPolicies, err := t.client.HasRowAccessPolicies(ctx, t.ref)
 	var obstacle string
 	switch {
@@ -65,8 +73,35 @@ func (s *swap) refused(err error) error {
 	return fmt.Errorf("replace %s: %w", s.ref, err)
 }
 
+// A swap that failed after billing this much is not built again for a while, since the pipeline retries within minutes.
+const (
+	costlyBytes = 1 << 30
+	costlyPause = time.Hour
+)
+
+// setback is the last costly swap that failed.
+type setback struct {
+	swap  string
+	until time.Time
+	err   error
+}
+
 // run builds the new table from what fill puts in it and the change's rows, and swaps it in.
 func (s *swap) run(ctx context.Context, r *record, c change, strict bool, fill func(into service.Ref) error) error {
+	identity := fmt.Sprint(s.found.meta != nil, s.byMerge, s.spentChunks, c.rows.Truncated(), c.layout)
+	if last := s.setback; last.swap == identity && time.Now().Before(last.until) {
+		return fmt.Errorf("%w; building the table is costly, so the next attempt waits until %s, or a restart",
+			last.err, last.until.UTC().Format(time.RFC3339))
+	}
+	before := s.billed.Load()
+	err := s.build(ctx, r, c, strict, fill)
+	if lasting := refusal(err) || service.Is(err, service.InvalidQuery); lasting && s.billed.Load()-before >= costlyBytes {
+		s.setback = setback{identity, time.Now().Add(costlyPause), err}
+	}
+	return err
+}
+
+func (s *swap) build(ctx context.Context, r *record, c change, strict bool, fill func(into service.Ref) error) error {
 	built := s.newWorkTable(s.workPrefix + temporaryKind)
 	defer s.discard(ctx, built)
 	// It has no expiry, which a copy might pass on.

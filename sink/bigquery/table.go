@@ -23,6 +23,7 @@ type table struct {
 	workPrefix string // of the names of its work tables
 	log        *zap.Logger
 	billed     atomic.Int64 // since the last report
+	setback    setback      // used only under the table's one writer
 
 	litterMu sync.Mutex
 	litter   []service.Ref // work tables that could not be deleted
@@ -122,11 +123,19 @@ func (t *table) Begin(ctx context.Context, shape sink.Shape) (sink.Writer, error
 	if _, _, err := t.openLive(ctx); err != nil {
 		return nil, err
 	}
-	wanted, err := layout.Of(shape)
+	wanted, err := t.layoutOf(shape)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s: %w", sink.ErrRefused, t.ref, err)
+		return nil, err
 	}
 	return t.newWriter(wanted, false, t.commitLive), nil
+}
+
+func (t *table) layoutOf(shape sink.Shape) (layout.Layout, error) {
+	wanted, err := layout.Of(shape)
+	if err != nil {
+		err = fmt.Errorf("%w: %s: %w", sink.ErrRefused, t.ref, err)
+	}
+	return wanted, err
 }
 
 func (t *table) Maintain(ctx context.Context, upkeep sink.Upkeep) error {

@@ -170,8 +170,9 @@ func TestPartitioning(t *testing.T) {
 
 	for _, unfit := range []sink.Partition{{Transform: "hour", Column: 2}, {Transform: "bucket", Width: 4, Column: 1}} {
 		shape.PartitionBy = []sink.Partition{unfit}
-		_, err := f.Table().Shadow(t.Context(), "unfit", shape)
-		f.checkSays(err, "partition_by", unfit.Transform)
+		c := f.Shadow("unfit", shape)
+		f.checkSays(f.TryChunk(c), "partition_by", unfit.Transform)
+		f.Must(c.Discard(t.Context()))
 	}
 }
 
