@@ -55,7 +55,7 @@ func TestDocumentedKeysExistWithTheirDefaults(t *testing.T) {
 }
 
 func TestDocumentedExamplesLoad(t *testing.T) {
-	for _, page := range []string{"../docs/configuration.md", "../docs/notices.md"} {
+	for _, page := range []string{"../docs/configuration.md", "../docs/notices.md", "../docs/from-trocco.md"} {
 		examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readDoc(t, page), -1)
 		require.NotEmpty(t, examples)
 		for _, example := range examples {

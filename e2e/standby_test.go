@@ -160,3 +160,20 @@ func TestTwoPipelinesShareASourceButNoTable(t *testing.T) {
 	second.call("sync")
 	second.assertEqual()
 }
+
+func TestALeaderOutlivesAnOutageOfItsState(t *testing.T) {
+	t.Parallel()
+	p, server := pipelineWithTable(t, testserver.Shared(t, testserver.Postgres)), testserver.Start(t, testserver.Postgres)
+	p.configure(fmt.Sprintf("{flush_interval: 200ms, state: {url: %q}}", server.NewDatabase(t).URL))
+	p.start()
+	p.call("sync")
+	server.Stop()
+	p.db.Exec(t, "INSERT INTO item VALUES (2)")
+	eventually(t, "the leader to step down", func() bool { return !p.leads() })
+	if rows := p.table("item").rows; len(rows) != 1 {
+		t.Errorf("it committed %d rows without its lock", len(rows))
+	}
+	server.Restart()
+	eventually(t, "the new row", func() bool { return p.leads() && len(p.table("item").rows) == 2 })
+	p.stop()
+}
