@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
@@ -23,11 +24,12 @@ func TableActions() []TableAction { return []TableAction{Pause, Resume, Backfill
 // TableDetail is a table's status, settings and columns.
 type TableDetail struct {
 	TableStatus
-	Mode       schema.Mode   `json:"mode"`
-	Write      config.Write  `json:"write"`
-	SourceSize cdc.Size      `json:"source_size"` // as last estimated
-	Actions    []TableAction `json:"actions"`     // those that apply now
-	Columns    []Column      `json:"columns"`
+	Mode        schema.Mode   `json:"mode"`
+	Write       config.Write  `json:"write"`
+	SourceSize  cdc.Size      `json:"source_size"`  // as last estimated
+	Actions     []TableAction `json:"actions"`      // those that apply now
+	WaitingSets []int64       `json:"waiting_sets"` // with a pending or failed change, oldest first
+	Columns     []Column      `json:"columns"`
 }
 
 // Table reads one table by its exact name.
@@ -52,9 +54,24 @@ func (l *Local) Table(ctx context.Context, name schema.Name) (TableDetail, error
 		return TableDetail{}, err
 	}
 	cfg, r := l.Config(), stored.Record
+	status := []TableStatus{tableStatus(r, activity[name], health)}
+	if err := addProofs(ctx, store, status); err != nil {
+		return TableDetail{}, err
+	}
 	settings := cfg.Table(name)
-	return TableDetail{TableStatus: tableStatus(r, activity[name], health), Mode: settings.Schema.Mode, Write: settings.Write,
-		SourceSize: r.Size, Actions: actionsOn(r), Columns: columnsOf(cfg, r)}, nil
+	return TableDetail{TableStatus: status[0], Mode: settings.Schema.Mode, Write: settings.Write,
+		SourceSize: r.Size, Actions: actionsOn(r), WaitingSets: waitingSets(r), Columns: columnsOf(cfg, r)}, nil
+}
+
+func waitingSets(r *follow.Table) []int64 {
+	sets := []int64{}
+	for _, c := range r.Open {
+		if WaitingSets.picks(c) {
+			sets = append(sets, c.Set)
+		}
+	}
+	slices.Sort(sets)
+	return slices.Compact(sets)
 }
 
 func actionsOn(r *follow.Table) []TableAction {

@@ -32,7 +32,7 @@ type guard struct {
 func (g *guard) protect(to route.Route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer g.reportPanic(to)
-		setHeaders(w.Header(), r.TLS != nil)
+		setHeaders(w.Header())
 		if !g.gate.AllowsHost(r.Host) { // in JSON for everyone, as a page would show the pipeline's name
 			api.WriteProblem(w, route.Errorf(route.WrongHost, "without server.auth, only localhost and the host of server.public_url are served"))
 			return
@@ -49,16 +49,13 @@ func (g *guard) protect(to route.Route) http.Handler {
 	})
 }
 
-func setHeaders(h http.Header, encrypted bool) {
+func setHeaders(h http.Header) {
 	h.Set("Content-Security-Policy", contentSecurityPolicy)
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Referrer-Policy", "same-origin")
 	h.Set("Cross-Origin-Opener-Policy", "same-origin")
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")
 	h.Set("Cache-Control", "no-store")
-	if encrypted {
-		h.Set("Strict-Transport-Security", "max-age=31536000")
-	}
 }
 
 func (g *guard) admit(to route.Route, r *http.Request, unknown error) error {

@@ -77,10 +77,17 @@ async function keepCurrent() {
   }
 }
 
-/** @returns {HTMLInputElement[]} */
-const changeBoxes = () => all(".changes input");
+/** What "select all" ticks. It never undoes a rejection along with what waits. @returns {HTMLInputElement[]} */
+function changeBoxes() {
+  const waiting = all(".changes input:not([data-rejected])");
+  return waiting.length ? waiting : all(".changes input");
+}
 
 function showSelection() {
+  for (const chip of all("[data-change]")) {
+    const box = document.getElementById(`change-${chip.dataset.change}`);
+    chip.classList.toggle("passed-over", Boolean(box && !box.checked && chip.closest(".set").querySelector("input:checked")));
+  }
   const label = document.getElementById("selected");
   if (!label) return;
   const count = all('#review input[name="id"]:checked').reduce((sum, box) => sum + Number(box.dataset.count ?? 1), 0);
@@ -92,7 +99,9 @@ function showSelection() {
 }
 
 document.addEventListener("change", ({ target }) => {
-  if (target.id === "select-all") for (const box of changeBoxes()) box.checked = target.checked;
+  if (target.id === "select-all") {
+    for (const box of target.checked ? changeBoxes() : all('#review input[name="id"]')) box.checked = target.checked;
+  }
   showSelection();
 });
 
