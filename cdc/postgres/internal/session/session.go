@@ -27,7 +27,7 @@ SET standard_conforming_strings = on; SET quote_all_identifiers = off; SET row_s
 SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET lock_timeout = '2s';
 SET default_transaction_isolation = 'read committed'; SET default_transaction_read_only = off;
 SET synchronous_commit = local; SET jit = off; SET max_parallel_workers_per_gather = 0;
-SET wal_sender_timeout = '60s'; SET client_min_messages = warning;`
+SET wal_sender_timeout = '25s'; SET client_min_messages = warning;`
 
 // OldestVersion is the first major version that can be followed.
 const OldestVersion = 14
