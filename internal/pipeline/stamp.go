@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -54,6 +55,10 @@ func (s *session) open(ctx context.Context, t *table) error {
 		return err
 	}
 	text, err := s.sink.Table(t.name).Stamp(ctx)
+	if errors.Is(err, sink.ErrForeign) {
+		return fmt.Errorf("%w; to replace its rows with this pipeline's, run `tailwater sync --adopt` once, "+
+			"or else give this pipeline other names at the destination", err)
+	}
 	if err != nil {
 		return err
 	}
