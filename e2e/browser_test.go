@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -21,8 +23,24 @@ type browser struct {
 	ctx context.Context
 }
 
+// findChromium goes past the launcher of a Debian package that was only unpacked, as that looks in /usr.
+func findChromium(t testing.TB) (program string, env []string) {
+	launcher := testserver.Tool(t, "chromium", "chromium")
+	root := strings.TrimSuffix(launcher, "/usr/bin/chromium")
+	if root == "" || root == launcher {
+		return launcher, nil
+	}
+	var libraries []string
+	for _, pattern := range []string{"lib/*-linux-gnu", "usr/lib/*-linux-gnu", "usr/lib/*-linux-gnu/pulseaudio"} {
+		found, _ := filepath.Glob(filepath.Join(root, pattern))
+		libraries = append(libraries, found...)
+	}
+	return filepath.Join(root, "usr/lib/chromium/chromium"), []string{"LD_LIBRARY_PATH=" + strings.Join(libraries, ":")}
+}
+
 func newBrowser(t testing.TB) *browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testserver.Tool(t, "chromium", "chromium")),
+	program, env := findChromium(t)
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.Env(env...),
 		chromedp.DisableGPU, chromedp.WindowSize(1360, 900), chromedp.WSURLReadTimeout(patience), chromedp.Flag("accept-lang", "en"),
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-sync", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
