@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -46,6 +47,15 @@ func (fakeBigQuery) holds(typeName string, column sourceColumn) bool {
 	return slices.Contains(bigQueryTypes[column.kind], typeName)
 }
 
+// sourceName undoes the documented mapping for the scenarios' names that BigQuery does not allow.
+func (f fakeBigQuery) sourceName(column string) string {
+	quoted := "say `when`"
+	if f.source.Variant.IsPostgres() {
+		quoted = `say "when"`
+	}
+	return cmp.Or(map[string]string{"a_b": "a.b", "say _when_": quoted, "naïve _u20ac": "naïve €"}[column], column)
+}
+
 func (f fakeBigQuery) read(t testing.TB, schema, name string) *tableData {
 	t.Helper()
 	table, exists := f.Table(schema, name)
@@ -56,6 +66,7 @@ func (f fakeBigQuery) read(t testing.TB, schema, name string) *tableData {
 	var lists map[string]kind
 	for i, column := range table.Columns {
 		typeName := string(column.Type)
+		column.Name = f.sourceName(column.Name)
 		data.columns, data.types[column.Name] = append(data.columns, column.Name), typeName
 		if typeName == "JSON" && lists == nil {
 			lists = f.lists(t, name)
