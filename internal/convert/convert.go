@@ -2,6 +2,8 @@
 package convert
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/internal/valuetext"
 	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
 )
@@ -28,8 +31,8 @@ func KeyCollision(column string) string {
 		"add `types: {%s: string}` to a rule for this table", column, column)
 }
 
-// ToShape keeps the shape's columns and gives them its types. It never changes a value to make it fit: it fails
-// with the *Misfit of the first row that does not.
+// ToShape keeps the shape's columns and gives them its types. It fails with the *Misfit of the first row that
+// does not fit.
 func ToShape(batch cdc.Batch, shape sink.Shape) (cdc.Batch, error) {
 	out := cdc.Batch{Truncate: batch.Truncate, Ops: batch.Ops, Vectors: make([]cdc.Vector, 0, len(batch.Vectors))}
 	if batch.Len() == 0 {
@@ -58,6 +61,53 @@ func ToShape(batch cdc.Batch, shape sink.Shape) (cdc.Batch, error) {
 		return out, first
 	}
 	return out, nil
+}
+
+// Faithfully is ToShape, but a column without an override takes only values that convert back to themselves. An
+// override asks for 2 to become true; a type change that waits for approval does not.
+func Faithfully(batch cdc.Batch, shape sink.Shape, overrides map[schema.ColumnID]schema.Type) (cdc.Batch, error) {
+	out, err := ToShape(batch, shape)
+	if misfit, ok := errors.AsType[*Misfit](err); ok && misfit.Row > 0 { // an earlier row may be unfaithful
+		_, earlier := Faithfully(batch.Slice(0, misfit.Row), shape, overrides)
+		return out, cmp.Or(earlier, err)
+	}
+	if err != nil {
+		return out, err
+	}
+	var first *Misfit
+	for _, v := range batch.Vectors {
+		column, ok := shape.Column(v.ID)
+		if _, overridden := overrides[v.ID]; !ok || overridden || column.Type == v.Type || batch.Len() == 0 {
+			continue
+		}
+		converted, _ := out.Vector(v.ID)
+		if row, altered := firstAltered(v, converted, batch.Ops, column.Key); altered && (first == nil || row < first.Row) {
+			first = unfitValue(row, v.Type, column)
+		}
+	}
+	if first != nil {
+		return out, first
+	}
+	return out, nil
+}
+
+func firstAltered(original, converted cdc.Vector, ops []cdc.Op, key int) (int, bool) {
+	back, misfit := cast(converted, ops, sink.Column{Type: original.Type, Key: key})
+	if misfit != nil {
+		return misfit.Row, true
+	}
+	for row, op := range ops {
+		if (op == cdc.Upsert || key > 0) && original.Values.IsValid(row) &&
+			(back.Values.IsNull(row) || valuetext.Cell(back.Values, row) != valuetext.Cell(original.Values, row)) {
+			return row, true
+		}
+	}
+	return 0, false
+}
+
+func unfitValue(row int, from schema.Type, column sink.Column) *Misfit {
+	return &Misfit{Row: row, Reason: fmt.Sprintf("column %q has a %s value that does not fit %s, its type at the destination",
+		column.Name, from, column.Type)}
 }
 
 func fit(v cdc.Vector, ops []cdc.Op, column sink.Column) (cdc.Vector, *Misfit) {
@@ -97,8 +147,7 @@ func cast(v cdc.Vector, ops []cdc.Op, column sink.Column) (cdc.Vector, *Misfit) 
 			builder.AppendNull()
 			substituted = append(substituted, int32(row))
 		case unfit:
-			return v, &Misfit{Row: row, Reason: fmt.Sprintf("column %q has a %s value that does not fit %s, its type at the destination",
-				column.Name, v.Type, column.Type)}
+			return v, unfitValue(row, v.Type, column)
 		case exact:
 		}
 	}

@@ -96,3 +96,21 @@ func TestHash(t *testing.T) {
 		t.Error("a number and its text hash differently")
 	}
 }
+
+func TestOnlyAnOverrideMayAlterAValue(t *testing.T) {
+	for _, c := range []struct {
+		from, value, to string
+		faithful        bool
+	}{
+		{"double", "0.5", "float", true}, {"double", "0.1234567890123", "float", false}, {"float", "0.1", "double", true},
+		{"int", "1", "boolean", true}, {"int", "5", "boolean", false}, {"string", "7", "int", true}, {"string", "007", "int", false},
+		{"string", "nan", "int", false}, {"decimal(5,2)", "1.50", "decimal(9,4)", true},
+	} {
+		batch, shape := oneValue(t, typed(t, c.from), c.value), sink.Shape{Columns: []sink.Column{{ID: 1, Type: typed(t, c.to)}}}
+		_, unasked := Faithfully(batch, shape, nil)
+		_, asked := Faithfully(batch, shape, map[schema.ColumnID]schema.Type{1: typed(t, c.to)})
+		if (unasked == nil) != c.faithful || asked != nil {
+			t.Errorf("%+v: got %v, and %v with an override", c, unasked, asked)
+		}
+	}
+}

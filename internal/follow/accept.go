@@ -39,7 +39,7 @@ func (t *Table) accept(c Change, how approval, place uint64, j *Journal) {
 		t.acceptColumn(c.Change)
 	default:
 		t.acceptColumn(c.Change)
-		t.Unlogged, t.Suspect = without(t.Unlogged, id), without(t.Suspect, id)
+		t.Unlogged, t.Missed, t.Suspect = without(t.Unlogged, id), without(t.Missed, id), without(t.Suspect, id)
 	}
 	switch {
 	case c.CopyReason != "":

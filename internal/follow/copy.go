@@ -51,6 +51,9 @@ func (t *Table) MayCopy() bool {
 // StartAttempt begins a copy from the given Seq.
 func (t *Table) StartAttempt(id string, s Surroundings) {
 	t.Copy.Attempt, t.Copy.Again = &Attempt{ID: id, From: s.Place, Shape: t.Target(s)}, ""
+	if t.Live == nil || t.StaleAt != nil || t.Copy.Suspected {
+		t.missWaitingColumns()
+	}
 	t.Leftover = nil // opening a shadow discards the others
 	t.Published = t.Published || !t.Rules.Replace
 }
@@ -74,6 +77,7 @@ func (t *Table) Swapped(done Attempt, rows int64, s Surroundings, j *Journal) {
 	} else if t.Copy != nil || !t.Followed() { // the spool no longer fits the table that was just swapped in
 		t.standStill(0)
 	}
+	t.reassess(s, j)
 	t.Plan(s, j)
 	t.Delivered(done.Shape, s, j)
 }
@@ -150,7 +154,7 @@ func (t *Table) HoldCopy(why string, j *Journal) {
 	t.record(changes, ChangeSet{Before: t.Source.Columns, Proven: true}, j)
 	t.Open, j.Changes = append(t.Open, changes[0]), append(j.Changes, changes[0])
 	outcome := notice.Waiting
-	if t.StaleAt != nil {
+	if t.StaleAt != nil || t.Copy.Suspected {
 		outcome = notice.Halted
 	}
 	t.announce(changes, outcome, fmt.Sprintf("%s; it is needed because %s", why, t.Copy.Reason), j)
@@ -177,8 +181,10 @@ func (t *Table) answerCopy(start bool) {
 	case t.Copy == nil:
 	case start:
 		t.Copy.Asked = true
-	case t.StaleAt != nil || t.Copy.Suspected:
+	case t.StaleAt != nil || t.Copy.Suspected || t.Copy.Again != "":
 		t.markIncomplete()
+		t.missWaitingColumns()
+		t.Published = false // it may be another table by now, which no copy will have the source log
 		t.Copy, t.StaleAt, t.Discarding = nil, nil, false
 	default:
 		for _, c := range t.Accepted.Columns {

@@ -68,6 +68,13 @@ func (t *Table) mayDecide(c Change, verdict Verdict) error {
 	return nil
 }
 
+// ReviveCopy approves a backfill that was rejected, and so given up, earlier.
+func (t *Table) ReviveCopy(c Change, verdict Verdict, place uint64, j *Journal) error {
+	c.Status, c.DecidedBy, c.DecidedAt, c.Reason = Applied, verdict.By, j.Now, verdict.Reason
+	j.Changes = append(j.Changes, c)
+	return t.AskForCopy(verdict.By, place, j)
+}
+
 // SetPaused holds or releases the table.
 func (t *Table) SetPaused(paused bool, by string, j *Journal) {
 	if t.Paused == paused {

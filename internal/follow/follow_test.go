@@ -225,3 +225,42 @@ func TestANewHashKeyRewritesTheTable(t *testing.T) {
 		t.Error("hashes under two keys would mix")
 	}
 }
+
+func TestApprovalCopiesWhatAWaitingColumnMissed(t *testing.T) {
+	for name, miss := range map[string]func(*rig){
+		"by the log": func(r *rig) { r.NoteRows(r.around, &r.journal) },
+		"outside the log": func(r *rig) {
+			r.Stale("a swap", r.around, &r.journal)
+			_ = r.AskForCopy("op", 0, &r.journal)
+			r.finishCopy()
+		},
+		"in a first copy": func(r *rig) { r.Missing(r.around, &r.journal); _ = r.AskForCopy("op", 0, &r.journal); r.finishCopy() },
+	} {
+		for _, backfill := range []schema.BackfillMode{schema.BackfillAuto, schema.BackfillNever} {
+			r := newRig(t, schema.ModeManual, func(s *config.TableSettings) { s.Schema.Backfill = backfill })
+			r.see("id a b +c")
+			miss(r)
+			if _ = r.decide(Verdict{Approve: true}, 1); !r.MayCopy() {
+				t.Errorf("values missed %s are not copied under %s", name, backfill)
+			}
+		}
+	}
+}
+
+func TestAMisfitInADroppedTableEndsItsRows(t *testing.T) {
+	r := newRig(t, schema.ModeDetect, nil)
+	r.see("id a:long b")
+	r.Drop("", r.around, &r.journal)
+	if r.Misfit("too large", r.around, &r.journal); r.Limit(1000) != r.around.Place {
+		t.Error("the row would be tried again")
+	}
+}
+
+func TestARejectionOutlastsTheTable(t *testing.T) {
+	r := newRig(t, schema.ModeManual, nil)
+	r.see("id a>z b")
+	_ = r.decide(Verdict{}, 1)
+	r.Drop("", r.around, &r.journal)
+	r.see("id z b")
+	r.expect("backfilling [id a b] [1 rejected column_renamed] copy=true")
+}

@@ -64,17 +64,13 @@ func (t *Table) MissesRows() bool {
 		return t.Obstacle == ""
 	}
 	return slices.ContainsFunc(t.Open, func(c Change) bool {
-		return c.Kind == schema.ColumnAdded && c.undecided() && !slices.Contains(t.Unlogged, c.After.ID)
+		return c.Kind == schema.ColumnAdded && c.undecided() && !slices.Contains(t.Missed, c.After.ID)
 	})
 }
 
 // NoteRows records that a row has passed which the accepted shape does not carry whole.
 func (t *Table) NoteRows(s Surroundings, j *Journal) {
-	for _, c := range t.Open {
-		if c.Kind == schema.ColumnAdded && c.undecided() {
-			t.Unlogged = with(t.Unlogged, c.After.ID)
-		}
-	}
+	t.missWaitingColumns()
 	if t.keyMoved() {
 		t.standStill(s.Place)
 		t.AbandonAttempt()
@@ -82,6 +78,15 @@ func (t *Table) NoteRows(s Surroundings, j *Journal) {
 		t.Obstruct("rows now have another primary key than the accepted one", s, j)
 	}
 	t.reassess(s, j)
+}
+
+// missWaitingColumns records that rows changed without the columns that are not accepted.
+func (t *Table) missWaitingColumns() {
+	for _, c := range t.Open {
+		if c.Kind == schema.ColumnAdded && c.undecided() {
+			t.Unlogged, t.Missed = with(t.Unlogged, c.After.ID), with(t.Missed, c.After.ID)
+		}
+	}
 }
 
 // identify gives the observed columns their ids.

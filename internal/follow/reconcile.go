@@ -95,7 +95,7 @@ func (t *Table) retire(differences []Change, j *Journal) []Change {
 				j.Changes = append(j.Changes, c)
 			}
 			open, differences = append(open, c), slices.Delete(differences, i, i+1)
-		case rejectedAdd: // it outlasts the table's absence
+		case rejectedAdd || c.Status == Rejected && t.Gone: // it outlasts the table's absence
 			open = append(open, c)
 		default:
 			c.Status, c.Note = Obsolete, "the source has undone it"
@@ -218,7 +218,10 @@ func (t *Table) assess(c *Change, s Surroundings) schema.Action {
 	if inPlace {
 		impact.Unlogged = slices.Contains(t.Unlogged, c.After.ID)
 		impact.Rebuild = t.needsRebuild(*c, s)
-	} else if c.Kind != schema.TableAdded {
+	}
+	// Approval asks for the values that were missed while a column waited, whatever the backfill setting.
+	missed := c.Kind == schema.ColumnAdded && slices.Contains(t.Missed, c.After.ID) && policy.Backfill == schema.BackfillNever
+	if missed || !inPlace && c.Kind != schema.TableAdded {
 		policy.Backfill = schema.BackfillAuto
 	}
 	decision := schema.Decide(c.Kind, impact, policy)

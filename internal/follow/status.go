@@ -51,7 +51,7 @@ func (t *Table) Status() (Status, string) {
 		if t.Live == nil {
 			return StatusPending, reason
 		}
-		if t.StaleAt != nil {
+		if t.StaleAt != nil || t.Copy.Suspected {
 			return StatusHalted, reason
 		}
 		return StatusStreaming, reason
@@ -100,7 +100,7 @@ func (t *Table) Obstruct(reason string, s Surroundings, j *Journal) {
 
 // Misfit stops the live table at a row that its shape cannot hold.
 func (t *Table) Misfit(reason string, s Surroundings, j *Journal) {
-	if t.Copy != nil && !t.awaitsShape() { // the copy brings the shape that holds it
+	if !t.Followed() || t.Copy != nil && !t.awaitsShape() { // transfer has ended, or the copy brings the shape that holds it
 		t.standStill(s.Place)
 		return
 	}

@@ -27,6 +27,7 @@ type Table struct {
 	Aliases     map[schema.ColumnID][]string `json:"aliases,omitempty"`      // columns' earlier names, to which rules stick
 	FormerNames []schema.Name                `json:"former_names,omitempty"` // the table's earlier names, likewise
 	Unlogged    []schema.ColumnID            `json:"unlogged,omitempty"`     // columns with values that never reached the spool
+	Missed      []schema.ColumnID            `json:"missed,omitempty"`       // columns whose rows changed while they waited
 	Suspect     []schema.ColumnID            `json:"suspect,omitempty"`      // new columns that may be guarded ones renamed
 	Guarded     bool                         `json:"guarded,omitempty"`      // renamed from a table with guarded columns
 

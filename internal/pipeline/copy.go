@@ -41,12 +41,17 @@ func (s *session) copy(ctx context.Context, t *table) error {
 
 func (t *table) needsCleaning() bool {
 	r := t.record
-	return r.Leftover != nil && r.Swapping == nil && !r.MayCopy() || r.Published && !r.Mirrored()
+	return r.Leftover != nil && r.Swapping == nil && !r.MayCopy() || r.Published && !r.Mirrored() || goesUnlogged(r)
+}
+
+// goesUnlogged reports whether a table flows on without the copy that would have had the source log it.
+func goesUnlogged(r *follow.Table) bool {
+	return r.Mirrored() && r.Live != nil && r.Copy == nil && !r.Published
 }
 
 func (s *session) clean(ctx context.Context, t *table) error {
 	s.mu.Lock()
-	record, needed := t.record, t.needsCleaning()
+	record, head, needed := t.record, s.head, t.needsCleaning()
 	s.mu.Unlock()
 	if !needed {
 		return nil
@@ -64,6 +69,11 @@ func (s *session) clean(ctx context.Context, t *table) error {
 			return fmt.Errorf("discard an abandoned copy: %w", err)
 		}
 	}
+	if goesUnlogged(record) {
+		if err := s.source.Follow(ctx, record.Source, head); err != nil {
+			return err
+		}
+	}
 	unfollow := record.Published && !record.Mirrored()
 	if unfollow && !record.Gone { // the name of a table that is gone may be another's by now
 		if err := s.source.Unfollow(ctx, t.name); err != nil {
@@ -74,7 +84,7 @@ func (s *session) clean(ctx context.Context, t *table) error {
 		if r.Leftover == leftover {
 			r.Leftover = nil
 		}
-		r.Published = r.Published && !unfollow
+		r.Published = r.Published && !unfollow || goesUnlogged(record)
 	})
 }
 
@@ -116,6 +126,7 @@ func (s *session) startAttempt(ctx context.Context, t *table) (*follow.Table, er
 	if limit := s.cfg.Backfill.ApproveAbove; !next.Copy.Asked && above(size, limit) {
 		next.HoldCopy(fmt.Sprintf("a copy of about %d rows and %d MB is above backfill.approve_above", size.Rows, size.Bytes>>20), &s.journal)
 	} else {
+		t.attemptedAt = time.Now()
 		next.StartAttempt(state.NewID(), s.surroundings(t, s.place(t)))
 	}
 	if err := s.save(ctx); err != nil {
@@ -162,7 +173,7 @@ func (s *session) runAttempt(ctx context.Context, t *table, record *follow.Table
 			Source: s.source, Table: record.Source, Fields: record.Fields(), Size: record.Size, Whole: record.Rules.Replace,
 			Shadow: shadow, Ledger: s.ledger(record), Progress: t.copied.add,
 			Prepare: func(batch cdc.Batch) (cdc.Batch, error) {
-				return convert.ToShape(convert.Hash(batch, record.Rules.Hashed, s.cfg.HashKey), attempt.Shape)
+				return convert.Faithfully(convert.Hash(batch, record.Rules.Hashed, s.cfg.HashKey), attempt.Shape, record.Rules.Types)
 			},
 		})
 		if err != nil {

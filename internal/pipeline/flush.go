@@ -99,7 +99,7 @@ func (s *session) writeLive(ctx context.Context, t *table, plan *flushPlan) erro
 		return err
 	}
 	defer writer.Abort()
-	c := &commit{table: t, shape: *plan.shape, writer: writer, tally: plan.stamp.Tally}
+	c := &commit{table: t, shape: *plan.shape, overrides: plan.record.Rules.Types, writer: writer, tally: plan.stamp.Tally}
 	from := plan.from
 	if repair := plan.repair; repair != nil {
 		from = max(from, repair.readAfter)

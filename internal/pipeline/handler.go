@@ -33,6 +33,12 @@ type handler struct {
 
 func (h *handler) Begin(place uint64) {
 	h.mu.Lock()
+	if h.halted { // or it would hold the lock against the last flush
+		h.mu.Unlock()
+		<-h.ctx.Done()
+		h.mu.Lock()
+		h.err = h.ctx.Err()
+	}
 	h.inTransaction, h.transaction = true, place
 }
 
@@ -163,13 +169,13 @@ func (h *handler) Commit(position cdc.Position, at time.Time) error {
 	if err := h.commit(position, at); err != nil {
 		return err // the lock is released when the stream has ended
 	}
-	congested := h.congested
+	congested, halted := h.congested, h.stopping.Load()
 	h.inTransaction, h.congested = false, nil
 	h.mu.Unlock()
 	if congested != nil {
 		h.awaitFlush(h.ctx, congested)
 	}
-	if h.stopping.Load() { // the connection stays, so that the last checkpoint can be acknowledged
+	if halted { // the connection stays, so that the last checkpoint can be acknowledged
 		<-h.ctx.Done()
 	}
 	return h.ctx.Err()

@@ -7,6 +7,7 @@ import (
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/convert"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
+	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
 )
 
@@ -20,16 +21,17 @@ func (m *misfit) Error() string { return m.reason }
 
 // commit is one open commit at the destination.
 type commit struct {
-	table  *table
-	shape  sink.Shape
-	writer sink.Writer
-	tally  cdc.Tally
-	rows   int64
+	table     *table
+	shape     sink.Shape
+	overrides map[schema.ColumnID]schema.Type
+	writer    sink.Writer
+	tally     cdc.Tally
+	rows      int64
 }
 
 // write converts a batch and writes it. placeOf gives the place of a row that does not fit.
 func (c *commit) write(ctx context.Context, batch cdc.Batch, placeOf func(row int) uint64) error {
-	batch, err := convert.ToShape(batch, c.shape)
+	batch, err := convert.Faithfully(batch, c.shape, c.overrides)
 	if unfit, ok := errors.AsType[*convert.Misfit](err); ok {
 		return &misfit{placeOf(unfit.Row), unfit.Reason}
 	}

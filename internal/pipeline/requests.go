@@ -120,6 +120,11 @@ func (r *registry) decide(ctx context.Context, request state.Request) error {
 			return fmt.Errorf("change %d is obsolete: %s; `tailwater changes list` shows what waits now", id, change.Note)
 		case change.Status == follow.Applied || t == nil:
 			return fmt.Errorf("change %d is applied already", id)
+		case change.Kind == follow.BackfillNeeded && request.Verdict.Approve && !request.Verdict.NoBackfill && !t.current().CopyWaits():
+			if err := r.edit(t).ReviveCopy(change, request.Verdict, r.place(t), &r.journal); err != nil {
+				return err
+			}
+			continue
 		}
 		byTable[t] = append(byTable[t], id)
 	}

@@ -53,6 +53,7 @@ type session struct {
 	reading
 	reorderedAt *uint64 // where a failover led to a server with an order of its own
 	broken      bool    // a transaction was left half-read, so no spool may be made durable
+	halted      bool    // the reader takes no further transaction
 	unfit       error
 	copies      int
 	maintaining bool
@@ -101,14 +102,10 @@ func (s *session) run(ctx context.Context, ready func()) error {
 	})
 	s.jobs.Go(func() { s.settleIn(workCtx, ready) })
 	s.jobs.Go(func() { s.watchSource(workCtx) })
+	s.jobs.Go(func() { s.haltReader(workCtx, endStream) })
 	s.control(workCtx, flushCtx)
 	cause := context.Cause(workCtx)
 
-	s.stopping.Store(true)
-	patience := time.AfterFunc(transactionGrace, endStream)
-	s.mu.Lock()
-	patience.Stop()
-	s.mu.Unlock()
 	deadline := time.AfterFunc(flushGrace, endFlushes)
 	defer deadline.Stop()
 	s.jobs.Wait()
@@ -122,6 +119,16 @@ func (s *session) run(ctx context.Context, ready func()) error {
 		return err
 	}
 	return cause
+}
+
+// haltReader has the reader stop after its transaction once ctx ends, and cuts a transaction that takes too long.
+func (s *session) haltReader(ctx context.Context, endStream func()) {
+	<-ctx.Done()
+	s.stopping.Store(true)
+	defer time.AfterFunc(transactionGrace, endStream).Stop()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.halted = true
 }
 
 // finish writes what waits, and moves the checkpoint as far as it can go.

@@ -27,6 +27,10 @@ func (s *session) swap(ctx context.Context, t *table, attempt *follow.Attempt, s
 	if err := s.open(ctx, t); err != nil {
 		return err
 	}
+	// The copy lacks the rows through which a cascade's further rows are found.
+	if err := s.traceCascadesOf(ctx, t); err != nil {
+		return err
+	}
 	release, err := s.writer(ctx)
 	if err != nil {
 		return err
@@ -51,10 +55,11 @@ func (s *session) writeSwap(ctx context.Context, t *table, attempt *follow.Attem
 	if err := c.checkKeys(attempt.From); err != nil {
 		return err
 	}
-	if _, _, err := s.standing(t, attempt); err != nil {
+	record, _, err := s.standing(t, attempt)
+	if err != nil {
 		return err
 	}
-	var err error
+	c.overrides = record.Rules.Types
 	if c.writer, err = shadow.Begin(ctx, receipts); err != nil {
 		return err
 	}
@@ -80,6 +85,7 @@ func (s *session) writeSwap(ctx context.Context, t *table, attempt *follow.Attem
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.committed(t, st, c.rows, report)
+	t.copiedSince = t.attemptedAt
 	t.cleanAt, t.activity.CopiedAt = reached.at, time.Now().UTC()
 	s.edit(t).Swapped(*attempt, copied, s.surroundings(t, s.place(t)), &s.journal)
 	s.update.Activity = append(s.update.Activity, t.activity)

@@ -17,7 +17,7 @@ func (s *session) sync(ctx context.Context) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	goal := s.head.Seq
+	goal, began := s.head.Seq, time.Now()
 	s.syncs, s.urgentTo = s.syncs+1, max(s.urgentTo, goal)
 	defer func() { s.syncs-- }()
 	failuresBefore := map[*table]int64{}
@@ -40,7 +40,7 @@ func (s *session) sync(ctx context.Context) error {
 		untraced := traceFailures < failedAfter && slices.ContainsFunc(s.progress.Cascades, func(c state.Cascade) bool {
 			return c.Place < goal && s.traceable(c)
 		})
-		if !untraced && s.settled(goal, failuresBefore) {
+		if !untraced && s.settled(goal, began, failuresBefore) {
 			return traceErr
 		}
 		changed := s.changed
@@ -60,11 +60,13 @@ func (s *session) sync(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (s *session) settled(goal uint64, failuresBefore map[*table]int64) bool {
+func (s *session) settled(goal uint64, began time.Time, failuresBefore map[*table]int64) bool {
 	now := time.Now()
 	for _, t := range s.tables {
 		r := t.record
-		if t.failure() != "" && t.activity.Failures > failuresBefore[t] {
+		givenUp := t.activity.Failures > failuresBefore[t] && (t.failure() != "" || r.Paused)
+		// A copy begun since holds everything; another may be due already, and so on for ever.
+		if givenUp || t.copiedSince.After(began) && r.Copy != nil && !r.Copy.Required {
 			continue
 		}
 		if r.Swapping != nil || r.MayCopy() || t.needsCleaning() && t.copy.failures == 0 || !t.opened && r.Followed() && r.Live != nil {

@@ -48,6 +48,8 @@ type table struct {
 	reshapedAt          time.Time // of the last event that demanded a copy
 	spoiledAt           time.Time // when the reader came to it
 	demandedAt          time.Time
+	attemptedAt         time.Time // when the running attempt began, if in this session
+	copiedSince         time.Time // likewise of the last that was swapped in
 	retryShapeAt        time.Time
 	estimatedFor        int64 // the last change for which the size was looked up
 	batchesWritten      atomic.Int64
