@@ -3,13 +3,10 @@ export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 FUZZTIME ?= 30s
-MODULES := $(dir $(shell find . -name go.mod -not -path '*/node_modules/*' | sort))
+ANALYZER := sink/bigquery/sqlcheck
 BINARY := $(CURDIR)/bin/tailwater
 
-# each_module runs a command in every Go module, and fails afterwards if it failed in any.
-each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
-
-.PHONY: build dist tools test lint demo fuzz soak
+.PHONY: build dist tools test test-sql lint demo fuzz soak
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BINARY)' ./cmd/tailwater
@@ -23,13 +20,17 @@ tools:
 
 # Vetting is left to `make lint`: `go test` would analyse every dependency a second time.
 test: build tools
-	$(call each_module,TAILWATER='$(BINARY)' go test -vet=off -timeout 25m ./...)
+	TAILWATER='$(BINARY)' go test -vet=off -timeout 25m ./...
+
+# Its first build takes ten CPU minutes. A golden test in the main module fails whenever the SQL changes.
+test-sql:
+	cd $(ANALYZER) && go test ./...
 
 lint:
 	scripts/install-tools lint
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "Not formatted: $$files"; exit 1; }
-	lint=$$(scripts/install-tools --path lint golangci-lint) || exit; $(call each_module,"$$lint" run ./...)
-	$(call each_module,go vet ./...)
+	lint=$$(scripts/install-tools --path lint golangci-lint) && "$$lint" run ./... && cd $(ANALYZER) && "$$lint" run --fast-only ./...
+	go vet ./...
 
 demo: build
 	@TAILWATER='$(BINARY)' scripts/demo

@@ -124,7 +124,8 @@ func TestRefusedDDLLeavesABigQueryTableFlowing(t *testing.T) {
 			p.try("sync")
 			p.changeStatus("failed " + c.change)
 			db.Exec(t, "INSERT INTO member (id) VALUES (3); DELETE FROM member WHERE id = 2")
-			p.try("sync")
+			p.call("sync")
+			p.assertStatus("member", "streaming", 1)
 			p.rows(`member id,nick [[1,"ada"],[3,null]]`)
 			p.reason("member bigquery.tables.update")
 			if columns := p.table("member").columns; len(columns) != 3 {

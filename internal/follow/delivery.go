@@ -58,6 +58,15 @@ func (t *Table) Refused(reason string, j *Journal) {
 	}
 }
 
+// SwapRefused is Refused for the shape that a finished copy would bring.
+func (t *Table) SwapRefused(reason string, j *Journal) {
+	t.Refused(reason, j)
+	t.Refusal.OfSwap = true
+}
+
+// CopyIsRefused reports whether the copy that is due was turned down by the destination.
+func (t *Table) CopyIsRefused() bool { return t.Copy != nil && t.Refusal != nil && t.Refusal.OfSwap }
+
 func (t *Table) announceFollowed(j *Journal) {
 	var followed []Change
 	for i := range t.Open {

@@ -55,7 +55,9 @@ func (t *Table) Status() (Status, string) {
 			return StatusHalted, reason
 		}
 		return StatusStreaming, reason
-	case t.Copy != nil:
+	case t.CopyIsRefused() && t.StaleAt != nil:
+		return StatusFailed, t.Refusal.Reason
+	case t.Copy != nil && !t.CopyIsRefused():
 		return StatusBackfilling, t.Copy.Reason
 	case t.Refusal != nil:
 		return StatusStreaming, "it flows in its old shape: " + t.Refusal.Reason

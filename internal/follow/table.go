@@ -62,6 +62,7 @@ type Table struct {
 // Refusal is a schema change that the destination would not take.
 type Refusal struct {
 	Reason     string `json:"reason"`
+	OfSwap     bool   `json:"of_swap,omitempty"`     // it was the copy that could not be swapped in
 	RowsPassed bool   `json:"rows_passed,omitempty"` // rows were written meanwhile, without the new columns
 }
 

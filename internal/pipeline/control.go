@@ -129,7 +129,7 @@ func (s *session) refreshDue(t *table, now time.Time) bool {
 
 func (s *session) copyDue(t *table, now time.Time) bool {
 	r := t.record
-	if r.Copy == nil || s.fencedAt.IsZero() || !r.MayCopy() {
+	if r.Copy == nil || s.fencedAt.IsZero() || !t.mayCopy(now) {
 		return false
 	}
 	return r.Attempt() != nil || r.Copy.Asked || s.syncs > 0 || now.Sub(t.reshapedAt) >= copyQuiet || now.Sub(t.demandedAt) >= copyMaxWait
@@ -180,6 +180,9 @@ func (s *session) conclude(ctx context.Context, t *table, j *job, err error) {
 	j.failure = err.Error()
 	t.activity.Failures++
 	wait := min(lastRetry, firstRetry<<min(j.failures-1, 16))
+	if j.failures >= notifiedAfter { // each try may cost a job of a rationed destination
+		wait = max(wait, s.flushSpacing())
+	}
 	j.notUntil = time.Now().Add(wait)
 	s.logFor(t).Warn("work on a table failed, and will be tried again", zap.Error(err), zap.Duration("in", wait))
 	if j.failures >= notifiedAfter && !notified && j != &t.upkeep {

@@ -208,7 +208,9 @@ func (s *session) recoverCopy(ctx context.Context, t *table, record *follow.Tabl
 	case errors.Is(err, spool.ErrLost) || errors.Is(err, sink.ErrShadowLost) || errors.Is(err, errRestart):
 		s.edit(t).AbandonAttempt()
 	case errors.Is(err, sink.ErrRefused) && now.Live != nil:
-		s.edit(t).Refused(err.Error(), &s.journal)
+		t.retryShapeAt = time.Now().Add(refusalInterval)
+		s.edit(t).SwapRefused(err.Error(), &s.journal)
+		return s.save(ctx)
 	default:
 		return err
 	}

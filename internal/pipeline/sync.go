@@ -69,7 +69,7 @@ func (s *session) settled(goal uint64, began time.Time, failuresBefore map[*tabl
 		if givenUp || t.copiedSince.After(began) && r.Copy != nil && !r.Copy.Required {
 			continue
 		}
-		if r.Swapping != nil || r.MayCopy() || t.needsCleaning() && t.copy.failures == 0 || !t.opened && r.Followed() && r.Live != nil {
+		if r.Swapping != nil || t.mayCopy(now) || t.needsCleaning() && t.copy.failures == 0 || !t.opened && r.Followed() && r.Live != nil {
 			return false
 		}
 		if r.Paused || r.Live == nil {

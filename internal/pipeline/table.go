@@ -122,6 +122,11 @@ func (t *table) trim(record *follow.Table, head uint64) {
 	t.spool.Trim(needed)
 }
 
+// mayCopy reports whether a copy is needed and nothing holds it, a recent refusal included.
+func (t *table) mayCopy(now time.Time) bool {
+	return t.record.MayCopy() && (!t.record.CopyIsRefused() || now.After(t.retryShapeAt))
+}
+
 // mayRepair reports whether rows that are read by key can go to the live table now.
 func (t *table) mayRepair() bool {
 	r := t.record
