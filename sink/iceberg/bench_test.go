@@ -203,3 +203,23 @@ func BenchmarkFiveThousandCommits(b *testing.B) {
 		b.ReportMetric(float64(mostManifests), "most-manifests")
 	}
 }
+
+// BenchmarkSmallCommit includes the commit's share of upkeep, on a table with its full history.
+func BenchmarkSmallCommit(b *testing.B) {
+	const rows = 10_000
+	b.ReportAllocs()
+	x := newBench(b, false)
+	x.copy(x.batches(rows, inserts))
+	commit := func(batches []cdc.Batch) {
+		x.site.advance(10 * time.Second)
+		x.flush(batches)
+	}
+	for range 100 {
+		commit(nil)
+	}
+	began := cpuTime(b)
+	for b.Loop() {
+		commit(x.batches(10, mixed(rows+x.serial*5)))
+	}
+	b.ReportMetric((cpuTime(b)-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
+}

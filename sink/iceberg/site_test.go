@@ -76,6 +76,7 @@ func (s *site) inspect(t testing.TB, at sink.Location) inspected {
 	must(t, err)
 	if head == nil {
 		t.Fatalf("%v does not exist", at)
+		return inspected{}
 	}
 	i := inspected{Head: head, catalog: c, store: c.Store(nameAt(at), head.Location())}
 	i.files, err = manifest.Load(t.Context(), i.store, head.CurrentSnapshot(), manifest.None())

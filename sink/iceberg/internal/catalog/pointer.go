@@ -120,7 +120,7 @@ func (c *pointerCatalog) replace(ctx context.Context, name Name, previous string
 		version = last + 1
 	}
 	head := &Head{meta, fmt.Sprintf("%s/metadata/%05d-%s.metadata.json", strings.TrimRight(meta.Location(), "/"), version, uuid.New())}
-	content, err := json.Marshal(meta)
+	content, err := encode(meta)
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +135,14 @@ func (c *pointerCatalog) replace(ctx context.Context, name Name, previous string
 		_ = c.store.Remove(ctx, head.Path) // engines that list the folder would take it for the newest
 	}
 	return nil, err
+}
+
+// encode avoids json.Marshal, which would scan the whole text once more.
+func encode(meta table.Metadata) ([]byte, error) {
+	if marshaler, ok := meta.(json.Marshaler); ok {
+		return marshaler.MarshalJSON()
+	}
+	return json.Marshal(meta)
 }
 
 func (c *pointerCatalog) Check(ctx context.Context, name Name, proposal string) []cdc.Finding {

@@ -155,6 +155,7 @@ func (a *attempt) send(ctx context.Context) error {
 	}
 	if err == nil {
 		t.head = head
+		t.lake.heads.Add(t.id, head)
 	} else {
 		err = a.settle(ctx, snapshot.SnapshotID, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
@@ -30,6 +31,7 @@ import (
 const (
 	defaultMemory  = 128 << 20
 	maxCompactions = 2
+	recentHeads    = 64
 )
 
 var errReadOnly = errors.New("the destination was opened for reading only")
@@ -39,6 +41,7 @@ type lake struct {
 	options  sink.Options
 	now      func() time.Time
 	catalog  catalog.Catalog
+	heads    *lru.Cache[string, *catalog.Head] // saves busy tables from parsing what they have just written
 	index    *index.Index
 	scratch  string
 
@@ -69,6 +72,9 @@ func Open(settings config.Iceberg, options sink.Options, now func() time.Time) (
 	}
 	if s.scratch = s.index.Scratch(); options.ReadOnly {
 		s.scratch = filepath.Join(os.TempDir(), "tailwater-"+rand.Text()) // only Check uses it
+	}
+	if s.heads, err = lru.New[string, *catalog.Head](recentHeads); err != nil {
+		return nil, err
 	}
 	if s.catalog, err = catalog.Open(settings, s.scratch, options.ReadOnly); err != nil {
 		return nil, err

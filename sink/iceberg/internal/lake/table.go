@@ -77,6 +77,9 @@ func (t *lakeTable) named(err error) error {
 }
 
 func (t *lakeTable) load(ctx context.Context, known *catalog.Head) (*catalog.Head, error) {
+	if known == nil {
+		known, _ = t.lake.heads.Get(t.id)
+	}
 	head, err := t.lake.catalog.Load(ctx, t.name, known)
 	if errors.Is(err, catalog.ErrNotIceberg) {
 		err = fmt.Errorf("%w: %w; drop it, or choose another name with destination.iceberg.table", sink.ErrForeign, err)
