@@ -86,6 +86,8 @@ func (a *app) syncCommand() *cobra.Command {
 			if local, ok := pipeline.(*ops.Local); ok {
 				local.Adopt = adopt
 				defer a.remember()
+			} else if adopt {
+				return usage("--adopt cannot be used with --server; start the daemon with it")
 			}
 			if timeout < 0 {
 				return usage("--timeout must not be negative")

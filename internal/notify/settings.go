@@ -55,6 +55,9 @@ func consoleURL(server config.Server) string {
 			return ""
 		}
 	}
+	if server.TLS != nil {
+		return "https://" + net.JoinHostPort(host, port)
+	}
 	return "http://" + net.JoinHostPort(host, port)
 }
 
