@@ -23,7 +23,8 @@ const (
 
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = time.Minute
-	// A table counts as failed from the first of these numbers of failures in a row, and is notified at the second.
+	// A table counts as failed from the first of these numbers of failures in a row, and is notified at the second,
+	// or as soon as a sync is told.
 	failedAfter, notifiedAfter = 3, 6
 )
 
@@ -185,7 +186,7 @@ func (s *session) conclude(ctx context.Context, t *table, j *job, err error) {
 	}
 	j.notUntil = time.Now().Add(wait)
 	s.logFor(t).Warn("work on a table failed, and will be tried again", zap.Error(err), zap.Duration("in", wait))
-	if j.failures >= notifiedAfter && !notified && j != &t.upkeep {
+	if lasting := j.failures >= notifiedAfter || s.syncs > 0; lasting && !notified && t.failure() != "" {
 		t.activity.FailureNotified = true
 		s.tell(ctx, t, notice.Notice{Kind: notice.TableFailed, Detail: j.failure})
 	}

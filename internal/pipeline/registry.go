@@ -14,6 +14,7 @@ import (
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/config"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
+	"github.com/tailwater-cdc/tailwater/internal/notice"
 	"github.com/tailwater-cdc/tailwater/internal/spool"
 	"github.com/tailwater-cdc/tailwater/internal/state"
 	"github.com/tailwater-cdc/tailwater/schema"
@@ -164,6 +165,10 @@ func (r *registry) collect(t *table, update *state.Update) (err error) {
 			return err
 		}
 		t.through = r.place(t)
+	}
+	was, _ := t.record.Status()
+	if status, _ := next.Status(); was == follow.StatusFailed && (status == follow.StatusStreaming || status == follow.StatusBackfilling) {
+		r.journal.Notify(notice.Notice{Kind: notice.TableRecovered, Table: t.name})
 	}
 	if next.Forgettable() {
 		update.Forget = append(update.Forget, t.name)

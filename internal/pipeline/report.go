@@ -62,6 +62,7 @@ func (s *session) report(now time.Time, force bool) {
 		}
 	}
 	s.watchLag(now, oldest)
+	health.Lagging = h.lagging
 	if force || len(s.update.Activity) > 0 || len(s.journal.Notices) > 0 || now.Sub(h.savedAt) >= idleReportInterval {
 		h.savedAt, s.update.Health = now, &health
 	}

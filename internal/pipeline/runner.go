@@ -14,6 +14,8 @@ import (
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/internal/follow"
+	"github.com/tailwater-cdc/tailwater/internal/notice"
 	"github.com/tailwater-cdc/tailwater/internal/state"
 	"github.com/tailwater-cdc/tailwater/sink"
 )
@@ -123,7 +125,12 @@ func (r *Runner) noteTrouble(ctx context.Context, once bool, trouble error) {
 	health, err := r.Lease.Health(ctx)
 	if err == nil {
 		health.At, health.Running, health.Daemon, health.Trouble = time.Now().UTC(), true, !once, trouble.Error()
-		err = r.Lease.Save(ctx, state.Update{Health: &health})
+		journal := follow.Journal{Now: health.At}
+		if lag := health.At.Sub(health.ReadThrough); r.Config.LagAlert > 0 && !health.ReadThrough.IsZero() && lag > r.Config.LagAlert && !health.Lagging {
+			health.Lagging = true
+			journal.Notify(notice.Notice{Kind: notice.Lag, Lag: lag.Round(time.Second), Detail: "the log cannot be read: " + health.Trouble})
+		}
+		err = r.Lease.Save(ctx, state.Update{Health: &health, Journal: &journal})
 	}
 	if err != nil {
 		r.Logger.Debug("the trouble could not be recorded", zap.Error(err))
@@ -161,7 +168,7 @@ func (r *Runner) session(ctx context.Context, once bool, gap error, ready func()
 	if err != nil {
 		return false, err
 	}
-	s.readThrough, s.health.retention = health.ReadThrough, health.Retention
+	s.readThrough, s.health.retention, s.health.lagging = health.ReadThrough, health.Retention, health.Lagging
 	for _, t := range s.tables {
 		t.cleanAt = cmp.Or(t.activity.BehindSince, health.ReadThrough)
 	}

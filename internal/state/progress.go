@@ -42,6 +42,7 @@ type Health struct {
 	Running bool      `json:"running,omitempty"`
 	Daemon  bool      `json:"daemon,omitempty"`  // the writer is `run`, which does not end by itself
 	Trouble string    `json:"trouble,omitempty"` // why the log is not being read
+	Lagging bool      `json:"lagging,omitempty"` // a lag was notified, and is not over
 	// ReadThrough is the source time up to which the log has been read.
 	ReadThrough time.Time     `json:"read_through,omitzero"`
 	Retention   cdc.Retention `json:"retention,omitzero"`
