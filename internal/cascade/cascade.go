@@ -53,6 +53,13 @@ func Join(into *state.Cascade, more state.Cascade, limit int) {
 	}
 }
 
+// Names reports whether a cascade goes through one of a table's columns.
+func Names(c state.Cascade, table schema.Name, columns []string) bool {
+	return slices.ContainsFunc(c.Links, func(link cdc.Link) bool {
+		return link.Child == table && overlap(link.ChildColumns, columns) || link.Parent == table && overlap(link.ParentColumns, columns)
+	})
+}
+
 // Carries reports whether the table's columns of these names leave as they are, so that their values may be stored.
 func Carries(record *follow.Table, names []string) bool {
 	fields := record.Fields()

@@ -37,6 +37,22 @@ func (s *session) noteCascade(c cdc.Cascade, place uint64) {
 	}
 }
 
+// blurCascades gives up on the values of waiting cascades that name a column whose name another has just taken.
+func (s *session) blurCascades(seen cdc.Observation) {
+	var taken []string
+	for i, lineage := range seen.Lineage {
+		if name := seen.Table.Columns[i].Name; lineage.Was != name {
+			taken = append(taken, name)
+		}
+	}
+	for i, waiting := range s.progress.Cascades {
+		if cascade.Names(waiting, seen.Table.Name, taken) {
+			cascade.Join(&s.progress.Cascades[i], state.Cascade{Opaque: true}, 0)
+			s.progressMoved = true
+		}
+	}
+}
+
 // traceable reports whether a cascade's children can be looked for now.
 func (s *session) traceable(c state.Cascade) bool {
 	child := s.tables[c.Links[0].Child]

@@ -51,7 +51,7 @@ func goesUnlogged(r *follow.Table) bool {
 
 func (s *session) clean(ctx context.Context, t *table) error {
 	s.mu.Lock()
-	record, head, needed := t.record, s.head, t.needsCleaning()
+	record, head, needed, failures := t.record, s.head, t.needsCleaning(), t.copy.failures
 	s.mu.Unlock()
 	if !needed {
 		return nil
@@ -65,7 +65,7 @@ func (s *session) clean(ctx context.Context, t *table) error {
 		if err == nil {
 			err = shadow.Discard(ctx)
 		}
-		if err != nil {
+		if err != nil && failures < failedAfter { // after that it is left to the table's next copy
 			return fmt.Errorf("discard an abandoned copy: %w", err)
 		}
 	}

@@ -118,6 +118,7 @@ func (h *handler) Shape(seen cdc.Observation) error {
 	if !record.Admitted && around.Admission == follow.ByPolicy && h.rulesMiss(seen.Table) {
 		record.Guarded = true
 	}
+	h.blurCascades(seen)
 	record.Observe(seen, former, around, journal)
 	return h.err
 }

@@ -76,7 +76,9 @@ func (p *parser) clause(s *Statement) {
 	case p.accept("convert", "to"):
 		s.Converts = true
 		p.options(s)
-	case p.acceptAny("alter", "enable", "disable", "discard"): // defaults, visibility and indexes
+	case p.accept("alter"): // defaults, visibility and indexes
+		s.SetsDefault = s.SetsDefault || p.seek("set", "default")
+	case p.acceptAny("enable", "disable", "discard"):
 	default:
 		p.options(s)
 	}

@@ -17,7 +17,8 @@ type Definition struct {
 var synonyms = map[string]string{
 	"integer": "int", "bool": "tinyint", "boolean": "tinyint", "int1": "tinyint", "int2": "smallint", "int3": "mediumint",
 	"middleint": "mediumint", "int4": "int", "int8": "bigint", "serial": "bigint", "numeric": "decimal", "dec": "decimal",
-	"fixed": "decimal", "float4": "float", "float8": "double", "character": "char", "geomcollection": "geometrycollection",
+	"fixed": "decimal", "float4": "float", "float8": "double", "real": "double",
+	"character": "char", "geomcollection": "geometrycollection",
 }
 
 func baseOf(typeName string) string {
@@ -62,6 +63,7 @@ func (p *parser) definition(s *Statement) *Definition {
 	if p.accept("varying") && d.Base == "char" {
 		d.Base = "varchar"
 	}
+	p.accept("precision")
 	d.size(p.group())
 	// Without explicit_defaults_for_timestamp, only the word NULL makes a TIMESTAMP nullable.
 	d.NotNull = d.Base == "timestamp"

@@ -55,8 +55,10 @@ type Alteration struct {
 	Converts bool   // every text column takes that character set
 	DropsKey bool   // the primary key
 	AddsKey  bool
-	AddKeys  []layout.ForeignKey
-	DropKeys []string
+	// SetsDefault says that a clause sets a default, perhaps of a column that another clause adds.
+	SetsDefault bool
+	AddKeys     []layout.ForeignKey
+	DropKeys    []string
 }
 
 // UnknownCharset stands for a character set that the statement does not name.

@@ -78,6 +78,9 @@ func (o origin) altered(change ddl.Alteration) (intent, bool) {
 			}
 		}
 	}
+	for i := len(old.Columns); change.SetsDefault && i < len(in.Columns); i++ {
+		in.Columns[i].Unlogged = true
+	}
 	in.Columns = slices.DeleteFunc(in.Columns, func(c expected) bool { return c.Name == "" })
 	for i := range in.Columns {
 		if stated := in.Columns[i].definition(o.Table); change.Converts && stated.Charset != "" {
@@ -99,6 +102,7 @@ func (c *expected) define(before layout.Table, definition ddl.Definition, charse
 
 // restate also judges the definition that it replaces, which neither the log nor the catalog will ever show.
 func (c *expected) restate(before layout.Table, stated layout.Column) {
+	c.Unlogged = c.Unlogged || c.Stated != nil && stated.AutoIncrement && !c.Stated.AutoIncrement // it renumbers a 0
 	if i := before.Find(c.Was); c.Stated != nil && i >= 0 {
 		c.Unlogged = c.Unlogged || !layout.Keeps(before.Columns[i], *c.Stated)
 	} else if c.Stated != nil {
@@ -128,7 +132,7 @@ func (in intent) lineage(before, now layout.Table) []cdc.Lineage {
 		case before.Columns[old].Declared() != c.Declared():
 			return nil
 		default: // a primary key makes its columns NOT NULL
-			lineage[i].Unlogged = c.Key > 0 && !before.Columns[old].NotNull
+			lineage[i].Unlogged = c.NotNull && !before.Columns[old].NotNull
 		}
 	}
 	return lineage

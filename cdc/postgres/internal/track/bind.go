@@ -37,6 +37,11 @@ func (t *Tracker) bind(ctx context.Context, tracked *table, message *pgoutput.Re
 	if !certain {
 		return t.discard(tracked, "it was altered so often that some rows in the log cannot be matched to its columns")
 	}
+	if message.Identity != 'd' && latest != nil && latest.KeyOID != tracked.known.KeyOID {
+		if err := t.doubt(tracked, recreatedKey); err != nil {
+			return nil, err
+		}
+	}
 	known := tracked.known
 	if !known.Followable() {
 		return &binding{}, nil
@@ -143,6 +148,9 @@ func (t *Tracker) stateOf(ctx context.Context, known, latest *catalog.Table, mes
 				return nil, err
 			}
 		}
+		if !existed { // its composite type may have had other fields then
+			column.Layout = ""
+		}
 		column.Name, column.Generated = m.Name, false
 		column.Xmin, column.DefaultOID, column.Early = was.Xmin, was.DefaultOID, was.Early
 		column.Key = slices.Index(key, numbers[i]) + 1
@@ -157,7 +165,8 @@ func (t *Tracker) stateOf(ctx context.Context, known, latest *catalog.Table, mes
 // default replica identity, and never gives their order.
 func keyOf(known, latest *catalog.Table, message *pgoutput.Relation, numbers []int) []int {
 	if !known.Followable() {
-		return keyNumbers(known) // it starts to be followed only once it is settled
+		// It starts to be followed only once it is settled.
+		return slices.DeleteFunc(keyNumbers(known), func(number int) bool { return !slices.Contains(numbers, number) })
 	}
 	exact := message.Identity == 'd'
 	var marked []int
@@ -242,7 +251,8 @@ func (t *Tracker) noteLabels(ctx context.Context, tracked *table) error {
 	}
 	labels := slices.Clone(tracked.known.Labels)
 	for _, l := range latest.Labels {
-		if _, ok := tracked.known.Label(l.OID); !ok {
+		// A label that is newer than the row may have taken the name of the one that the row has.
+		if _, ok := tracked.known.Label(l.OID); !ok && !catalog.Precedes(t.xid, l.Xmin) {
 			labels = append(labels, l)
 		}
 	}

@@ -72,7 +72,9 @@ func (v interval) unloggedChange() string {
 	case before.Membership != "" && before.Membership != after.Membership:
 		return "it was out of the publication for a time"
 	case before.KeyOID != after.KeyOID && !after.KeyedByLog:
-		return "its primary key was created anew, and rows may have shared a key meanwhile"
+		return recreatedKey
+	case after.Membership == "" && (before.KeyOID != after.KeyOID || before.Filenode != after.Filenode):
+		return "it may have joined the publication and left it again"
 	}
 	if reason := v.partitionChange(); reason != "" {
 		return reason
@@ -101,6 +103,7 @@ func (v interval) unloggedChange() string {
 
 const (
 	renamedLabel      = "a label of one of its enums was renamed"
+	recreatedKey      = "its primary key was created anew, and rows may have shared a key meanwhile"
 	attachedPartition = "a partition was attached"
 	departedPartition = "a partition was detached or dropped"
 )

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -68,6 +69,12 @@ func (s *shadow) open(ctx context.Context) (err error) {
 		}
 		if s.location, err = t.lake.catalog.Place(ctx, t.name, proposal); err != nil {
 			return err
+		}
+		// Orphan removal would take the files of a table that was renamed and has stayed in that folder.
+		if own := "-" + digest(t.lake.options.PipelineID, t.id, s.id); !strings.HasSuffix(s.location, own) && t.wasTable(ctx, s.location) {
+			if apart, err := t.lake.catalog.Place(ctx, t.name, s.location+own); err == nil { // not every catalog takes a proposal
+				s.location = apart
+			}
 		}
 	}
 	err = t.editNote(ctx, func(n *note) {

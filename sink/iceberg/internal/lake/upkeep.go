@@ -88,6 +88,9 @@ func (t *lakeTable) tidy(ctx context.Context, upkeep sink.Upkeep) error {
 		return err
 	}
 	plan := planCompaction(v.files, upkeep.Force)
+	if !v.layout.Whole() && !upkeep.ExpireHistory {
+		return nil // someone dropped a column that the next commit puts back, and a rewrite would lose its values
+	}
 	forced := upkeep.Force && (plan.saved > 0 || len(plan.jobs) > 0 || len(v.files.Manifests) > 2 || len(t.expirable(v.head, false)) > 0)
 	if forced || plan.due() || t.expiryDue(v.head) {
 		for jobs, first := plan.jobs, true; first || len(jobs) > 0; first = false {

@@ -88,6 +88,16 @@ func Of(meta table.Metadata) (*Layout, error) {
 	return l, nil
 }
 
+// Whole reports whether every column that Tailwater writes is still in the schema.
+func (l *Layout) Whole() bool {
+	for _, id := range l.fieldIDs {
+		if l.indexOf(id) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
 func (l *Layout) indexOf(id int) int {
 	return slices.IndexFunc(l.Fields, func(f Field) bool { return f.ID == id })
 }

@@ -68,7 +68,9 @@ func CheckFormat(meta table.Metadata) error {
 
 // Stamp is that of the newest commit in the table's current line, so that it follows a rollback.
 func Stamp(meta table.Metadata) string {
+	var oldest int64
 	for snapshot := meta.CurrentSnapshot(); snapshot != nil; snapshot = meta.SnapshotByID(*snapshot.ParentSnapshotID) {
+		oldest = snapshot.SequenceNumber
 		if snapshot.Summary != nil {
 			if stamp, ok := snapshot.Summary.Properties[StampProperty]; ok {
 				return stamp
@@ -76,6 +78,11 @@ func Stamp(meta table.Metadata) string {
 		}
 		if snapshot.ParentSnapshotID == nil {
 			break
+		}
+	}
+	for _, snapshot := range meta.Snapshots() {
+		if snapshot.Summary != nil && snapshot.SequenceNumber > oldest && snapshot.Summary.Properties[StampProperty] != "" {
+			return "" // it was rolled back to before this pipeline's first commit
 		}
 	}
 	return meta.Properties()[StampProperty]
