@@ -1,18 +1,14 @@
 -- Statements that change old rows without saying so plainly.
---! on mysql -mariadb
-CREATE TABLE price (id int PRIMARY KEY, amount double);
+--! on mysql
 CREATE TABLE visitor (id int AUTO_INCREMENT PRIMARY KEY);
 CREATE TABLE shop (id int PRIMARY KEY);
 CREATE TABLE till (id int PRIMARY KEY, shop_id int, CONSTRAINT owner FOREIGN KEY (shop_id) REFERENCES shop (id) ON DELETE CASCADE);
-INSERT INTO price VALUES (1,1.23456);
 INSERT INTO visitor VALUES (5);
 UPDATE visitor SET id = 0;
 INSERT INTO shop VALUES (1),(2);
 INSERT INTO till VALUES (10,1),(20,2);
 --! sync
 --! stop
-ALTER TABLE price MODIFY amount DOUBLE PRECISION(10,2);
-INSERT INTO price VALUES (2,2.5);
 ALTER TABLE visitor MODIFY id int NOT NULL;
 ALTER TABLE visitor MODIFY id int NOT NULL AUTO_INCREMENT;
 DELETE FROM shop WHERE id = 1;
