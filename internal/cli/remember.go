@@ -33,3 +33,10 @@ func rememberedSource() string {
 	source, _ := os.ReadFile(sourceMemo)
 	return strings.TrimSpace(string(source))
 }
+
+// remember notes the source of a pipeline that has no file.
+func (a *app) remember() {
+	if _, err := os.Stat(a.file()); err != nil && a.sourceURL != "" {
+		rememberSource(a.sourceURL)
+	}
+}

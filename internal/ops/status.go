@@ -8,6 +8,7 @@ import (
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/internal/state"
+	"github.com/tailwater-cdc/tailwater/schema"
 )
 
 // silence is how long a writer may have said nothing and still count as running.
@@ -141,4 +142,33 @@ func backfillProgress(size cdc.Size, copied *state.CopyProgress) *BackfillProgre
 	}
 	progress.EstimatedRows = max(progress.EstimatedRows, copied.Rows)
 	return progress
+}
+
+// TableStatuses lists every status of a table, those that need a person first.
+func TableStatuses() []follow.Status {
+	return []follow.Status{follow.StatusFailed, follow.StatusHalted, follow.StatusPending, follow.StatusBackfilling,
+		follow.StatusPaused, follow.StatusStreaming, follow.StatusSkipped, follow.StatusDropped}
+}
+
+// SyncedThrough gives the source time that each table has reached. It leaves the tables' records unread, and so costs
+// a fraction of Status.
+func (l *Local) SyncedThrough(ctx context.Context) (map[schema.Name]time.Time, error) {
+	store, err := l.started(ctx)
+	if err != nil {
+		return nil, err
+	}
+	health, err := store.Health(ctx)
+	if err != nil {
+		return nil, err
+	}
+	activity, err := store.Activity(ctx)
+	through := make(map[schema.Name]time.Time, len(activity))
+	for name, a := range activity {
+		if !a.BehindSince.IsZero() {
+			through[name] = a.BehindSince
+		} else if !health.ReadThrough.IsZero() {
+			through[name] = health.ReadThrough
+		}
+	}
+	return through, err
 }

@@ -3,9 +3,7 @@ package state
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,18 +13,6 @@ import (
 	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
 )
-
-// putTable stores a table, with the location under which the catalog finds it.
-func (t *transaction) putTable(table Table) {
-	var at sink.Location
-	if annotation.Catalogued(table.Record) {
-		at = table.Record.Location
-	}
-	t.exec(`INSERT INTO tw_tables (pipeline, schema_name, table_name, body, schema_uri, table_id) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (pipeline, schema_name, table_name)
-		DO UPDATE SET body = excluded.body, schema_uri = excluded.schema_uri, table_id = excluded.table_id`,
-		table.Record.Name.Schema, table.Record.Name.Table, encode(t, table), at.SchemaURI, at.Table)
-}
 
 // CatalogSchema is a schema of the catalog.
 type CatalogSchema struct {
@@ -149,29 +135,4 @@ func (t *transaction) sourceOf(at sink.Location) (name schema.Name) {
 		t.err = err
 	}
 	return name
-}
-
-// eachRow runs a query that is not confined to one pipeline.
-func (s *Store) eachRow(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := s.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return fmt.Errorf("read the state: %w", err)
-	}
-	defer func() { _ = rows.Close() }()
-	for err == nil && rows.Next() {
-		err = scan(rows)
-	}
-	if err = errors.Join(err, rows.Err()); err != nil {
-		return fmt.Errorf("read the state: %w", err)
-	}
-	return nil
-}
-
-// scanJSON decodes a row's first column, and scans the others.
-func scanJSON[T any](rows *sql.Rows, into *T, others ...any) error {
-	var body sql.RawBytes
-	if err := rows.Scan(append([]any{&body}, others...)...); err != nil {
-		return err
-	}
-	return json.Unmarshal(body, into)
 }

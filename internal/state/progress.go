@@ -2,11 +2,9 @@ package state
 
 import (
 	"context"
-	"time"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/config"
-	"github.com/tailwater-cdc/tailwater/schema"
 )
 
 // Progress is where the pipeline as a whole stands.
@@ -36,63 +34,8 @@ type Cascade struct {
 	AfterCopy bool `json:"after_copy,omitempty"`
 }
 
-// Health is how the pipeline was doing when its writer last said.
-type Health struct {
-	At      time.Time `json:"at,omitzero"`
-	Running bool      `json:"running,omitempty"`
-	Daemon  bool      `json:"daemon,omitempty"`  // the writer is `run`, which does not end by itself
-	Trouble string    `json:"trouble,omitempty"` // why the log is not being read
-	Lagging bool      `json:"lagging,omitempty"` // a lag was notified, and is not over
-	// ReadThrough is the source time up to which the log has been read.
-	ReadThrough time.Time     `json:"read_through,omitzero"`
-	Retention   cdc.Retention `json:"retention,omitzero"`
-	SpoolBytes  int64         `json:"spool_bytes,omitempty"`
-}
-
-// Activity is how a table is doing. Losing it costs nothing but what it reports.
-type Activity struct {
-	Table schema.Name `json:"table"`
-	// BehindSince is the source time up to which the destination is complete, if changes wait; otherwise the table
-	// stands at Health.ReadThrough.
-	BehindSince     time.Time                 `json:"behind_since,omitzero"`
-	Failure         string                    `json:"failure,omitempty"` // it is being retried
-	Failures        int64                     `json:"failures,omitempty"`
-	FailureNotified bool                      `json:"failure_notified,omitempty"`
-	Rows            int64                     `json:"rows"` // in the destination; -1 if it does not say
-	RowsWritten     int64                     `json:"rows_written,omitempty"`
-	BytesBilled     int64                     `json:"bytes_billed,omitempty"`
-	SpoolBytes      int64                     `json:"spool_bytes,omitempty"`
-	Substitutions   map[schema.ColumnID]int64 `json:"substitutions,omitempty"`
-	Notified        []schema.ColumnID         `json:"notified,omitempty"` // columns whose substitutions were notified
-	Copy            *CopyProgress             `json:"copy,omitempty"`
-	CopiedAt        time.Time                 `json:"copied_at,omitzero"`
-	Committed       uint64                    `json:"committed,omitempty"` // the Seq that the destination has reached, at least
-}
-
-// CopyProgress is how far a copy has come.
-type CopyProgress struct {
-	Rows          int64   `json:"rows"`
-	RowsPerSecond float64 `json:"rows_per_second,omitempty"`
-}
-
 // Progress reads where the pipeline stands.
 func (s *Store) Progress(ctx context.Context) (Progress, error) {
 	progress, _, err := body[Progress](ctx, s, `SELECT progress FROM tw_pipelines WHERE pipeline = $1`)
 	return progress, err
-}
-
-// Health reads how the pipeline was last doing.
-func (s *Store) Health(ctx context.Context) (Health, error) {
-	health, _, err := body[Health](ctx, s, `SELECT health FROM tw_pipelines WHERE pipeline = $1`)
-	return health, err
-}
-
-// Activity reads how each table was last doing.
-func (s *Store) Activity(ctx context.Context) (map[schema.Name]Activity, error) {
-	all, err := bodies[Activity](ctx, s, `SELECT body FROM tw_activity WHERE pipeline = $1`)
-	byName := make(map[schema.Name]Activity, len(all))
-	for _, activity := range all {
-		byName[activity.Table] = activity
-	}
-	return byName, err
 }

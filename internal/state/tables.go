@@ -4,10 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tailwater-cdc/tailwater/backfill"
+	"github.com/tailwater-cdc/tailwater/internal/annotation"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/internal/spool"
 	"github.com/tailwater-cdc/tailwater/schema"
+	"github.com/tailwater-cdc/tailwater/sink"
 )
 
 // Table is a table's record and the point of the log at which it holds.
@@ -31,21 +32,14 @@ func (s *Store) Table(ctx context.Context, name schema.Name) (table Table, found
 		name.Schema, name.Table)
 }
 
-// Chunks returns the ledger of one attempt at a copy.
-func (l *Lease) Chunks(attempt string) backfill.Ledger { return ledger{l, attempt} }
-
-type ledger struct {
-	lease   *Lease
-	attempt string
-}
-
-func (l ledger) Load(ctx context.Context) ([]backfill.Chunk, error) {
-	return bodies[backfill.Chunk](ctx, l.lease.Store, `SELECT body FROM tw_chunks WHERE pipeline = $1 AND attempt = $2 ORDER BY id`, l.attempt)
-}
-
-func (l ledger) Record(ctx context.Context, chunk backfill.Chunk) error {
-	return l.lease.write(ctx, func(t *transaction) {
-		t.exec(`INSERT INTO tw_chunks (pipeline, attempt, id, body) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (pipeline, attempt, id) DO UPDATE SET body = excluded.body`, l.attempt, chunk.Number, encode(t, chunk))
-	})
+// putTable stores a table, with the location under which the catalog finds it.
+func (t *transaction) putTable(table Table) {
+	var at sink.Location
+	if annotation.Catalogued(table.Record) {
+		at = table.Record.Location
+	}
+	t.exec(`INSERT INTO tw_tables (pipeline, schema_name, table_name, body, schema_uri, table_id) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (pipeline, schema_name, table_name)
+		DO UPDATE SET body = excluded.body, schema_uri = excluded.schema_uri, table_id = excluded.table_id`,
+		table.Record.Name.Schema, table.Record.Name.Table, encode(t, table), at.SchemaURI, at.Table)
 }

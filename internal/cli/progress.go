@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/tailwater-cdc/tailwater/internal/ops"
+)
+
+// showProgress draws a bar for each running copy, on a terminal, until the returned function is called.
+func (s *screen) showProgress(ctx context.Context, pipeline operations) (stop func()) {
+	if !s.terminal {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		bars := &progressBars{screen: s, bars: map[string]*mpb.Bar{}}
+		defer bars.show(nil)
+		ticker := time.NewTicker(time.Second)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			}
+			if status, err := pipeline.Status(ctx); err == nil {
+				bars.show(status.Tables)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		drawing.Wait()
+	}
+}
+
+type progressBars struct {
+	screen *screen
+	area   *mpb.Progress // nil while there is no bar
+	bars   map[string]*mpb.Bar
+}
+
+func (p *progressBars) show(tables []ops.TableStatus) {
+	running := map[string]bool{}
+	for _, t := range tables {
+		if t.Backfill == nil || t.Backfill.Rows == 0 {
+			continue
+		}
+		running[t.Table] = true
+		bar := p.bar(t.Table)
+		bar.SetTotal(t.Backfill.EstimatedRows+1, false) // it is done when it is swapped in, not when it is full
+		bar.SetCurrent(t.Backfill.Rows)
+	}
+	for name, bar := range p.bars {
+		if !running[name] {
+			bar.Abort(true)
+			delete(p.bars, name)
+		}
+	}
+	if p.area != nil && len(p.bars) == 0 {
+		p.screen.redirect(p.screen.file)
+		p.area.Wait()
+		p.area = nil
+	}
+}
+
+func (p *progressBars) bar(table string) *mpb.Bar {
+	if p.area == nil {
+		p.area = mpb.New(mpb.WithOutput(p.screen.file), mpb.WithWidth(40))
+		p.screen.redirect(p.area)
+	}
+	if p.bars[table] == nil {
+		p.bars[table] = p.area.AddBar(0, mpb.PrependDecorators(decor.Name(plain(table, ""), decor.WCSyncSpaceR)),
+			mpb.AppendDecorators(decor.Percentage(decor.WCSyncSpace), decor.CurrentNoUnit("%d rows", decor.WCSyncSpace)))
+	}
+	return p.bars[table]
+}

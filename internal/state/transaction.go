@@ -1,0 +1,62 @@
+package state
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+)
+
+// transaction is a write transaction of one pipeline. Its first error sticks, and later statements do nothing.
+type transaction struct {
+	ctx      context.Context
+	tx       *sql.Tx
+	pipeline string
+	term     int64
+	err      error
+}
+
+// write runs one transaction, after every earlier one of this pipeline.
+func (s *Store) write(ctx context.Context, steps func(*transaction)) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return fmt.Errorf("write the state: %w", err)
+	}
+	t := &transaction{ctx: ctx, tx: tx, pipeline: s.pipeline}
+	t.err = tx.QueryRowContext(ctx, `UPDATE tw_pipelines SET term = term WHERE pipeline = $1 RETURNING term`, s.pipeline).Scan(&t.term)
+	steps(t)
+	if t.err == nil {
+		t.err = tx.Commit()
+	}
+	if t.err != nil {
+		_ = tx.Rollback() // the first error is the one to report
+		return fmt.Errorf("write the state: %w", t.err)
+	}
+	return nil
+}
+
+// exec runs a statement whose $1 is the pipeline.
+func (t *transaction) exec(statement string, args ...any) {
+	if t.err == nil {
+		_, t.err = t.tx.ExecContext(t.ctx, statement, append([]any{t.pipeline}, args...)...)
+	}
+}
+
+// next reserves that many numbers of a sequence that never repeats, and returns the first.
+func (t *transaction) next(counter string, count int) int64 {
+	var last int64
+	if t.err == nil && count > 0 {
+		t.err = t.tx.QueryRowContext(t.ctx, `INSERT INTO tw_counters (pipeline, name, value) VALUES ($1, $2, $3)
+			ON CONFLICT (pipeline, name) DO UPDATE SET value = tw_counters.value + excluded.value RETURNING value`,
+			t.pipeline, counter, count).Scan(&last)
+	}
+	return last - int64(count) + 1
+}
+
+func encode[T any](t *transaction, value T) string {
+	body, err := json.Marshal(value)
+	if t.err == nil {
+		t.err = err
+	}
+	return string(body)
+}
