@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/internal/bqtype"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
@@ -133,28 +134,13 @@ func (rules columnRules) naming(names []string) []ColumnRule {
 	})
 }
 
-var bigQueryTypes = map[schema.Kind]string{
-	schema.Boolean: "BOOL", schema.Int: "INT64", schema.Long: "INT64", schema.Float: "FLOAT64", schema.Double: "FLOAT64",
-	schema.Decimal: "NUMERIC", schema.Date: "DATE", schema.Time: "TIME", schema.Timestamp: "DATETIME",
-	schema.TimestampTZ: "TIMESTAMP", schema.String: "STRING", schema.Binary: "BYTES",
-}
-
 // destinationType spells a column's type as a reader of the destination sees it.
 func destinationType(cfg *config.Config, c sink.Column) string {
-	t := c.Type
-	nested := t.List || t.Kind == schema.JSON
-	switch {
-	case cfg.Destination.BigQuery == nil:
-		if t.Kind == schema.JSON {
-			t.Kind = schema.String
-		}
-		return t.String()
-	case nested && c.Key > 0:
-		return "STRING"
-	case nested:
-		return "JSON"
-	case t.Kind == schema.Decimal && (t.Scale > 9 || t.Precision-t.Scale > 29):
-		return "BIGNUMERIC"
+	if cfg.Destination.BigQuery != nil {
+		return string(bqtype.Of(c.Type, c.Key > 0))
 	}
-	return bigQueryTypes[t.Kind]
+	if c.Type.Kind == schema.JSON {
+		c.Type.Kind = schema.String
+	}
+	return c.Type.String()
 }

@@ -7,6 +7,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
+	"github.com/tailwater-cdc/tailwater/internal/bqtype"
 	"github.com/tailwater-cdc/tailwater/sink"
 	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/layout"
 )
@@ -38,13 +39,13 @@ func (f fields) are(l layout.Layout) bool {
 }
 
 // fieldType is the REST API's older word for a type.
-func fieldType(t layout.SQLType) bigquery.FieldType {
+func fieldType(t bqtype.Type) bigquery.FieldType {
 	switch t {
-	case layout.Bool:
+	case bqtype.Bool:
 		return bigquery.BooleanFieldType
-	case layout.Int64:
+	case bqtype.Int64:
 		return bigquery.IntegerFieldType
-	case layout.Float64:
+	case bqtype.Float64:
 		return bigquery.FloatFieldType
 	default:
 		return bigquery.FieldType(t)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailwater-cdc/tailwater/internal/bqtype"
 	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
 )
@@ -110,11 +111,11 @@ func (l Layout) partitioning(fields []sink.Partition) (Partition, error) {
 	}
 	c, _ := l.Column(fields[0].Column)
 	unit, t := strings.ToUpper(fields[0].Transform), c.SQLType()
-	if unit == "IDENTITY" && t == Date {
+	if unit == "IDENTITY" && t == bqtype.Date {
 		unit = "DAY"
 	}
-	timed := t == DateTime || t == Timestamp
-	if len(fields) == 1 && (unit == "HOUR" && timed || slices.Contains([]string{"DAY", "MONTH", "YEAR"}, unit) && (timed || t == Date)) {
+	timed := t == bqtype.DateTime || t == bqtype.Timestamp
+	if len(fields) == 1 && (unit == "HOUR" && timed || slices.Contains([]string{"DAY", "MONTH", "YEAR"}, unit) && (timed || t == bqtype.Date)) {
 		return Partition{Column: c.Name, Unit: unit}, nil
 	}
 	return Partition{}, fmt.Errorf("partition_by (starting with %s of %q) does not suit BigQuery; give one field: "+

@@ -1,64 +1,12 @@
 package layout
 
-import "github.com/tailwater-cdc/tailwater/schema"
-
-// SQLType is a BigQuery type, as SQL spells it.
-type SQLType string
-
-// The types that columns are stored in.
-const (
-	Bool       SQLType = "BOOL"
-	Int64      SQLType = "INT64"
-	Float64    SQLType = "FLOAT64"
-	Numeric    SQLType = "NUMERIC"
-	BigNumeric SQLType = "BIGNUMERIC"
-	Date       SQLType = "DATE"
-	Time       SQLType = "TIME"
-	DateTime   SQLType = "DATETIME"
-	Timestamp  SQLType = "TIMESTAMP"
-	String     SQLType = "STRING"
-	JSON       SQLType = "JSON"
-	Bytes      SQLType = "BYTES"
+import (
+	"github.com/tailwater-cdc/tailwater/internal/bqtype"
+	"github.com/tailwater-cdc/tailwater/schema"
 )
 
 // SQLType is the type that the column is stored in.
-func (c Column) SQLType() SQLType {
-	t := c.Type
-	if t.List || t.Kind == schema.JSON {
-		if c.Key > 0 {
-			return String // JSON values cannot be compared
-		}
-		return JSON
-	}
-	switch t.Kind {
-	case schema.Boolean:
-		return Bool
-	case schema.Int, schema.Long:
-		return Int64
-	case schema.Float, schema.Double:
-		return Float64
-	case schema.Decimal:
-		if t.Scale <= 9 && t.Precision-t.Scale <= 29 {
-			return Numeric
-		}
-		return BigNumeric
-	case schema.Date:
-		return Date
-	case schema.Time:
-		return Time
-	case schema.Timestamp:
-		return DateTime
-	case schema.TimestampTZ:
-		return Timestamp
-	case schema.Binary:
-		return Bytes
-	default:
-		return String
-	}
-}
-
-// Clusterable reports whether a table can be clustered by a column of this type.
-func (t SQLType) Clusterable() bool { return t != Float64 && t != Bytes && t != Time && t != JSON }
+func (c Column) SQLType() bqtype.Type { return bqtype.Of(c.Type, c.Key > 0) }
 
 // Widens reports whether every value of one type is also a value of another, by a plain CAST at most.
 func Widens(from, to schema.Type) bool {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/internal/bqtype"
 	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/layout"
 )
@@ -175,7 +176,7 @@ func (f *File) Remove() {
 
 func widen(ranges map[schema.ColumnID]Range, c *layout.Column, text []byte) {
 	compare := bytes.Compare // UTF-8 sorts by code point, as BigQuery does
-	if t := c.SQLType(); t == layout.Int64 || t == layout.Numeric || t == layout.BigNumeric {
+	if t := c.SQLType(); t == bqtype.Int64 || t == bqtype.Numeric || t == bqtype.BigNumeric {
 		compare = compareNumbers
 	}
 	r, started := ranges[c.ID]

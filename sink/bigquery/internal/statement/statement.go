@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailwater-cdc/tailwater/internal/bqtype"
 	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
 	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/layout"
@@ -142,11 +143,11 @@ func Replace(table, from string, l layout.Layout) string {
 
 func parsed(c layout.Column, text string) string {
 	switch t := c.SQLType(); t {
-	case layout.String:
+	case bqtype.String:
 		return text
-	case layout.Bytes:
+	case bqtype.Bytes:
 		return "FROM_BASE64(" + text + ")"
-	case layout.JSON:
+	case bqtype.JSON:
 		return "PARSE_JSON(" + text + ", wide_number_mode => 'round')"
 	default:
 		return cast(text, t)
@@ -155,7 +156,7 @@ func parsed(c layout.Column, text string) string {
 
 // equal compares keys by equalities alone, which BigQuery needs in order to join, and lets NaN equal NaN.
 func equal(c layout.Column, a, b string) string {
-	if c.SQLType() == layout.Float64 {
+	if c.SQLType() == bqtype.Float64 {
 		return fmt.Sprintf("IS_NAN(%[1]s) = IS_NAN(%[2]s) AND IF(IS_NAN(%[1]s), 0, %[1]s) = IF(IS_NAN(%[2]s), 0, %[2]s)", a, b)
 	}
 	return a + " = " + b
@@ -166,19 +167,19 @@ func bounds(key []layout.Column, ranges map[schema.ColumnID]stage.Range) []strin
 	var conditions []string
 	for _, c := range key {
 		r, t := ranges[c.ID], c.SQLType()
-		if t.Clusterable() && t != layout.Bool && max(len(r.Low), len(r.High)) <= maxBoundBytes {
+		if t.Clusterable() && t != bqtype.Bool && max(len(r.Low), len(r.High)) <= maxBoundBytes {
 			conditions = append(conditions, column(c)+" BETWEEN "+literal(t, string(r.Low))+" AND "+literal(t, string(r.High)))
 		}
 	}
 	return conditions
 }
 
-func literal(t layout.SQLType, text string) string {
-	if t == layout.Int64 {
+func literal(t bqtype.Type, text string) string {
+	if t == bqtype.Int64 {
 		return text
 	}
 	var quoted strings.Builder
-	if t != layout.String {
+	if t != bqtype.String {
 		quoted.WriteString(string(t) + " ")
 	}
 	quoted.WriteByte('\'')
@@ -209,9 +210,9 @@ func all(conditions []string, ifNone string) string {
 
 var nameEscapes = strings.NewReplacer("`", "\\`", `\`, `\\`)
 
-func quote(name string) string                   { return "`" + nameEscapes.Replace(name) + "`" }
-func column(c layout.Column) string              { return field(target, quote(c.Name)) }
-func field(alias, name string) string            { return alias + "." + name }
-func cast(value string, t layout.SQLType) string { return "CAST(" + value + " AS " + string(t) + ")" }
-func list(items []string) string                 { return strings.Join(items, ", ") }
-func lines(all ...string) string                 { return strings.Join(all, "\n") }
+func quote(name string) string                { return "`" + nameEscapes.Replace(name) + "`" }
+func column(c layout.Column) string           { return field(target, quote(c.Name)) }
+func field(alias, name string) string         { return alias + "." + name }
+func cast(value string, t bqtype.Type) string { return "CAST(" + value + " AS " + string(t) + ")" }
+func list(items []string) string              { return strings.Join(items, ", ") }
+func lines(all ...string) string              { return strings.Join(all, "\n") }
