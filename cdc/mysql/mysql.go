@@ -15,6 +15,7 @@ import (
 	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/stream"
 	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/wire"
 	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/internal/mysqlurl"
 	"github.com/tailwater-cdc/tailwater/schema"
 )
 
@@ -26,7 +27,7 @@ type source struct {
 
 // Open connects to the server that the settings name, so that a wrong address or password is found at once.
 func Open(ctx context.Context, settings config.Source, options cdc.Options) (cdc.Source, error) {
-	target, err := wire.ParseURL(settings.URL, settings.Password)
+	target, err := mysqlurl.Parse(settings.URL, settings.Password)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ type postgres struct {
 func newPostgres(settings config.Source) (*postgres, error) {
 	parsed, err := pgxpool.ParseConfig(settings.URL) // it knows the options that are not for the server
 	if err != nil {
-		return nil, errBadURL
+		return nil, errors.New("source.url is not valid; `tailwater check` says why") // the parser's message may hold the password
 	}
 	c := &parsed.ConnConfig.Config
 	c.Password = cmp.Or(settings.Password, c.Password)

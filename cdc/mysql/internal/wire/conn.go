@@ -1,3 +1,4 @@
+// Package wire connects to MySQL and MariaDB, and reads results without copying them.
 package wire
 
 import (
@@ -14,6 +15,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/tailwater-cdc/tailwater/internal/mysqlurl"
 )
 
 const readBuffer = 128 << 10
@@ -40,9 +43,9 @@ func (c *timedConn) Read(p []byte) (int, error) {
 	return c.Conn.Read(p)
 }
 
-func dial(ctx context.Context, target Target) (*Conn, error) {
+func dial(ctx context.Context, target mysqlurl.Target) (*Conn, error) {
 	var first error
-	for _, config := range target.attempts {
+	for _, config := range target.Attempts {
 		conn, err := handshake(ctx, target, config)
 		if err == nil {
 			return conn, nil
@@ -61,7 +64,7 @@ func dial(ctx context.Context, target Target) (*Conn, error) {
 
 const errInsecureTransport = 3159
 
-func explain(target Target, err error) error {
+func explain(target mysqlurl.Target, err error) error {
 	remedy := "check the host, the port and the TLS options in source.url"
 	switch Code(err) {
 	case 0:
@@ -82,10 +85,10 @@ func explain(target Target, err error) error {
 	return fmt.Errorf("connect to MySQL at %s as %s: %w; %s", target.Address, target.User, err, remedy)
 }
 
-func handshake(ctx context.Context, target Target, config *tls.Config) (conn *Conn, err error) {
+func handshake(ctx context.Context, target mysqlurl.Target, config *tls.Config) (conn *Conn, err error) {
 	ctx, cancel := context.WithTimeout(ctx, target.Timeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, target.network, target.Address)
+	socket, err := new(net.Dialer).DialContext(ctx, target.Network, target.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +104,7 @@ func handshake(ctx context.Context, target Target, config *tls.Config) (conn *Co
 			}
 		}
 	}()
-	session, err := client.ConnectWithDialer(ctx, target.network, target.Address, target.User, target.password,
+	session, err := client.ConnectWithDialer(ctx, target.Network, target.Address, target.User, target.Password,
 		target.Database, func(context.Context, string, string) (net.Conn, error) { return socket, nil },
 		func(c *client.Conn) error {
 			c.BufferSize = 4096

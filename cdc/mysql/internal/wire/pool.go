@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tailwater-cdc/tailwater/internal/mysqlurl"
 	"github.com/tailwater-cdc/tailwater/schema"
 )
 
@@ -43,7 +44,7 @@ func AtLeast(version string, major, minor int) bool {
 
 // Pool lends sessions on one server. It refuses another server that answers at the same address.
 type Pool struct {
-	Target Target
+	Target mysqlurl.Target
 	Server Server
 
 	mu     sync.Mutex
@@ -52,7 +53,7 @@ type Pool struct {
 }
 
 // NewPool connects once, to learn which server it is.
-func NewPool(ctx context.Context, target Target) (*Pool, error) {
+func NewPool(ctx context.Context, target mysqlurl.Target) (*Pool, error) {
 	conn, server, err := open(ctx, target)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func NewPool(ctx context.Context, target Target) (*Pool, error) {
 	return p, nil
 }
 
-func open(ctx context.Context, target Target) (*Conn, Server, error) {
+func open(ctx context.Context, target mysqlurl.Target) (*Conn, Server, error) {
 	conn, err := dial(ctx, target)
 	if err != nil {
 		return nil, Server{}, err

@@ -1,5 +1,5 @@
-// Package wire connects to MySQL and MariaDB, and reads results without copying them.
-package wire
+// Package mysqlurl reads the URL of a MySQL or MariaDB source, so that the connector and `verify` reach it alike.
+package mysqlurl
 
 import (
 	"cmp"
@@ -16,20 +16,19 @@ import (
 
 // Target is a server, and how to reach it.
 type Target struct {
+	Network  string // tcp or unix
 	Address  string
 	User     string
+	Password string
 	Database string
 	Timeout  time.Duration // how long the server may stay silent
-
-	network  string
-	password string
-	attempts []*tls.Config // in order of preference; nil is a plain connection
+	Attempts []*tls.Config // in order of preference; nil is a plain connection
 }
 
 type tlsOptions struct{ mode, ca, cert, key string }
 
-// ParseURL reads a mysql:// URL. A password that is not empty wins over the URL's.
-func ParseURL(text, password string) (Target, error) {
+// Parse reads a mysql:// URL. A password that is not empty wins over the URL's.
+func Parse(text, password string) (Target, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || u.Scheme != "mysql" && u.Scheme != "mariadb" || u.Hostname() == "" || u.Fragment != "" ||
 		strings.Contains(u.Path+u.RawQuery, "@") && u.User == nil {
@@ -40,7 +39,7 @@ func ParseURL(text, password string) (Target, error) {
 	inURL, _ := u.User.Password()
 	t := Target{
 		Address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")), User: u.User.Username(),
-		Database: strings.Trim(u.Path, "/"), Timeout: 30 * time.Second, network: "tcp", password: cmp.Or(password, inURL),
+		Database: strings.Trim(u.Path, "/"), Timeout: 30 * time.Second, Network: "tcp", Password: cmp.Or(password, inURL),
 	}
 	if t.User == "" {
 		return Target{}, errors.New("source.url names no user; write it as mysql://user@host:3306/database")
@@ -55,7 +54,7 @@ func ParseURL(text, password string) (Target, error) {
 			return Target{}, fmt.Errorf("source.url: %w", err)
 		}
 	}
-	if t.attempts, err = options.attempts(u.Hostname(), t.network == "unix"); err != nil {
+	if t.Attempts, err = options.attempts(u.Hostname(), t.Network == "unix"); err != nil {
 		return Target{}, fmt.Errorf("source.url: %w", err)
 	}
 	return t, nil
@@ -72,7 +71,7 @@ func (t *Target) setOption(options *tlsOptions, name, value string) error {
 	case "sslkey":
 		options.key = value
 	case "socket":
-		t.network, t.Address = "unix", value
+		t.Network, t.Address = "unix", value
 	case "timeout":
 		timeout, err := time.ParseDuration(value)
 		if err != nil || timeout < time.Second {
