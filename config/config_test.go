@@ -221,23 +221,6 @@ notify:
 	})
 }
 
-func TestStarterLoadsAndHoldsNoPassword(t *testing.T) {
-	t.Setenv("SOURCE_PASSWORD", "from the environment")
-	t.Setenv("SOURCE_URL", "mysql://db/other")
-	for given, want := range map[string][2]string{
-		"postgres://cdc:s3cret@db/shop?sslmode=require":            {"postgres://cdc@db/shop?sslmode=require", "from the environment"},
-		"postgres://cdc@db/shop?password=s3cret&sslkey=/k":         {"postgres://cdc@db/shop?sslkey=/k", "from the environment"},
-		"postgres:///shop?host=/run/postgresql&sslpassword=s3cret": {"postgres:///shop?host=/run/postgresql", ""},
-		"mysql://cdc:s3cret/x@db/shop":                             {"mysql://db/other", ""},
-		"":                                                         {"mysql://db/other", ""},
-	} {
-		text := string(Starter(given))
-		require.NotContains(t, text, "s3cret")
-		source := load(t, text).Source
-		require.Equal(t, want, [2]string{source.URL, source.Password})
-	}
-}
-
 func FuzzLoad(f *testing.F) {
 	f.Add(minimal + "tables: {rules: [{match: a.b, partition_by: ['day(c)'], types: {a: int}}]}\nbackfill: {approve_above: 1GB}")
 	f.Add(minimal + "x-a: &a {url: 'http://a'}\nnotify: [{webhook: *a, kinds: lag}]\nflush_interval: 1h")

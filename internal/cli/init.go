@@ -1,10 +1,14 @@
 package cli
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,11 +31,27 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = file.Write(config.Starter(a.sourceURL))
+			_, err = file.Write(starter(a.sourceURL))
 			if err := errors.Join(err, file.Close()); err != nil {
 				return err
 			}
 			a.printf("Wrote %s. Look it over, then run `tailwater check`.", a.file())
 			return nil
 		}}
+}
+
+//go:embed starter.yaml
+var starterTemplate string
+
+// starter returns a commented file to begin with, for a valid source URL or none. It refers to the environment
+// variable SOURCE_PASSWORD in place of a password, and to SOURCE_URL in place of a missing URL.
+func starter(sourceURL string) []byte {
+	address, password := `"${SOURCE_URL}"   # such as postgres://cdc@db:5432/shop or mysql://cdc@db:3306/shop`, "# "
+	if u, err := url.Parse(strings.TrimSpace(sourceURL)); err == nil && u.Scheme != "" {
+		if removePasswords(u) {
+			password = ""
+		}
+		address = strconv.Quote(strings.ReplaceAll(u.String(), "${", "$${"))
+	}
+	return []byte(strings.NewReplacer("<url>", address, "<password>", password).Replace(starterTemplate))
 }

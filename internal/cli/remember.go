@@ -16,16 +16,7 @@ func rememberSource(source string) {
 	if err != nil {
 		return
 	}
-	if address.User != nil {
-		address.User = url.User(address.User.Username())
-	}
-	options := address.Query()
-	for name := range options {
-		if strings.Contains(strings.ToLower(name), "password") {
-			options.Del(name)
-		}
-	}
-	address.RawQuery = options.Encode()
+	removePasswords(address)
 	_ = os.WriteFile(sourceMemo, []byte(address.String()+"\n"), 0o600) // a convenience, and the folder may be elsewhere
 }
 

@@ -49,9 +49,3 @@ func (s *Store) SetDelivered(ctx context.Context, target string, id int64) error
 			ON CONFLICT (pipeline, name) DO UPDATE SET value = excluded.value`, "delivered:"+target, id)
 	})
 }
-
-// LastNotice returns the id of the newest notice, or 0.
-func (s *Store) LastNotice(ctx context.Context) (id int64, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT coalesce(max(id), 0) FROM tw_outbox WHERE pipeline = $1`, s.pipeline).Scan(&id)
-	return id, err
-}
