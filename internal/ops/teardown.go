@@ -17,7 +17,7 @@ func (l *Local) Teardown(ctx context.Context) (removed []string, err error) {
 	}
 	lease, err := store.TryLease(ctx)
 	if errors.Is(err, state.ErrLocked) {
-		return nil, Refusal(err.Error() + ", and would create everything again; stop it first")
+		return nil, Refusal(err.Error() + ", and would create everything again; stop it, and any standby, first")
 	}
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/tailwater-cdc/tailwater/config"
 	"github.com/tailwater-cdc/tailwater/internal/ops"
@@ -55,9 +56,11 @@ func render[T any](c *Console, w http.ResponseWriter, r *http.Request, p page, d
 }
 
 func routeOf(cfg *config.Config) [2]string {
-	kinds := [2]string{"MySQL", "Iceberg"}
+	kinds := [2]string{"MySQL/MariaDB", "Iceberg"} // mysql:// leads to either
 	if cfg.Source.Engine() == config.EnginePostgres {
 		kinds[0] = "PostgreSQL"
+	} else if strings.HasPrefix(cfg.Source.URL, "mariadb:") {
+		kinds[0] = "MariaDB"
 	}
 	if cfg.Destination.BigQuery != nil {
 		kinds[1] = "BigQuery"
