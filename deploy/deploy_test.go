@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,6 +58,16 @@ func TestTheSampleConfigurationsLoad(t *testing.T) {
 
 func TestAlertsFireWhenTheyShould(t *testing.T) {
 	run(t, exec.Command(testserver.Tool(t, "promtool", "promtool"), "test", "rules", "testdata/alerts_test.yaml"))
+}
+
+func TestTheManualListsEveryAlertAndNoOther(t *testing.T) {
+	alertsIn := func(path string) []string {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		return regexp.MustCompile(`\bTailwater[A-Z]\w+`).FindAllString(string(text), -1)
+	}
+	require.NotEmpty(t, alertsIn("alerts.yaml"))
+	require.ElementsMatch(t, alertsIn("alerts.yaml"), alertsIn("../docs/metrics.md"))
 }
 
 func TestTheDashboardsQueriesParse(t *testing.T) {

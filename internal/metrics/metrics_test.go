@@ -98,3 +98,10 @@ func TestNamesFollowPrometheusConventions(t *testing.T) {
 	output, err := lint.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 }
+
+// The checks above see only what eventful makes the collector say.
+func TestEveryDeclaredMetricIsServed(t *testing.T) {
+	source, err := os.ReadFile("metrics.go")
+	require.NoError(t, err)
+	require.Len(t, names(scrape(t, eventful(), nil)), len(regexp.MustCompile(`= of(Pipeline|Table)\(`).FindAll(source, -1)))
+}
