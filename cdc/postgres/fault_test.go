@@ -3,6 +3,7 @@ package postgres_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -26,7 +27,17 @@ func TestGapsAreReportedAndMended(t *testing.T) {
 		},
 		"another server":   func(r *replica) { r.position.Token = strings.Replace(r.position.Token, "system=7", "system=6", 1) },
 		"another timeline": func(r *replica) { r.position.Token = strings.Replace(r.position.Token, "timeline=1", "timeline=2", 1) },
-		"log too short":    func(r *replica) { r.position.Seq += 1 << 40 },
+		"another last transaction": func(r *replica) {
+			r.start() // it reads on, and acknowledges nothing
+			must(r.t, r.source.Fence(r.ctx))
+			r.stop()
+			r.position.Token = strings.Replace(r.position.Token, "@1", "@2", 1)
+		},
+		"an unread transaction": func(r *replica) {
+			_, err := fmt.Sscan(r.query("SELECT pg_current_wal_flush_lsn() - '0/0'"), &r.position.Seq)
+			must(r.t, err)
+		},
+		"log too short": func(r *replica) { r.position.Seq += 1 << 40 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := sharedReplica(t, testserver.PostgresOwner)

@@ -41,7 +41,7 @@ func (s *source) Start(ctx context.Context) (cdc.Position, error) {
 	if err != nil {
 		return cdc.Position{}, err
 	}
-	return present.position(lsn), nil
+	return present.position(lsn, stream.Witness{LSN: lsn}), nil
 }
 
 // keepGuard makes the guard match the configuration. The pipeline can run without it.
@@ -82,10 +82,15 @@ func (s *source) openStream(ctx context.Context, conn *pgconn.PgConn, from cdc.R
 	if present.system != s.server.System {
 		return opened, errors.New("the address leads to more than one server; point source.url at the primary alone")
 	}
-	if err := present.contains(ctx, conn, from.Position); err != nil {
+	saved, last, err := parseToken(from.Position.Token)
+	if err != nil {
 		return opened, err
 	}
-	if err := s.slot.Reaches(ctx, from.Position.Seq); err != nil {
+	if err := present.contains(ctx, conn, saved, from.Position.Seq); err != nil {
+		return opened, err
+	}
+	confirmed, err := s.slot.Reaches(ctx, from.Position.Seq)
+	if err != nil {
 		return opened, err
 	}
 	w := &watched{reader: catalog.NewReader(s.watch, s.server, from.Selects), publication: s.publication}
@@ -94,11 +99,12 @@ func (s *source) openStream(ctx context.Context, conn *pgconn.PgConn, from cdc.R
 		return opened, err
 	}
 	s.keepGuard(ctx)
-	opened.Start, opened.Watched = present.position(from.Position.Seq), w
+	opened.Expected, opened.Start = last.Since(confirmed), present.position(from.Position.Seq, last)
+	opened.Position, opened.Watched = present.position, w
 	if opened.Tracker, err = track.New(handler, w.reader, s.server.System, from); err != nil {
 		return opened, err
 	}
-	err = pglogrepl.StartReplication(ctx, conn, session.Identifier(s.slot.Name), pglogrepl.LSN(from.Position.Seq),
+	err = pglogrepl.StartReplication(ctx, conn, session.Identifier(s.slot.Name), pglogrepl.LSN(opened.Expected.LSN),
 		pglogrepl.StartReplicationOptions{Mode: pglogrepl.LogicalReplication, PluginArgs: []string{
 			"proto_version '1'", "publication_names " + session.Literal(session.Identifier(s.server.Publication))}})
 	if err != nil {

@@ -10,11 +10,12 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/cdc/postgres/internal/stream"
 )
 
 const (
 	tokenVersion = 1
-	tokenFormat  = "postgres/%d system=%d timeline=%d"
+	tokenFormat  = "postgres/%d system=%d timeline=%d last=%d@%d"
 )
 
 // history says whose log a position is in.
@@ -23,21 +24,22 @@ type history struct {
 	timeline int32
 }
 
-func (h history) position(lsn uint64) cdc.Position {
-	return cdc.Position{Seq: lsn, Token: fmt.Sprintf(tokenFormat, tokenVersion, h.system, h.timeline)}
+// position makes the timeline its order: past a promotion, an LSN may stand for other transactions than a table has.
+func (h history) position(lsn uint64, last stream.Witness) cdc.Position {
+	return cdc.Position{Seq: lsn, Order: strconv.Itoa(int(h.timeline)),
+		Token: fmt.Sprintf(tokenFormat, tokenVersion, h.system, h.timeline, last.LSN, last.Time)}
 }
 
-func parseToken(token string) (history, error) {
-	var h history
+func parseToken(token string) (h history, last stream.Witness, err error) {
 	var version int
-	_, err := fmt.Sscanf(token, tokenFormat, &version, &h.system, &h.timeline)
+	_, err = fmt.Sscanf(token, tokenFormat, &version, &h.system, &h.timeline, &last.LSN, &last.Time)
 	if version > tokenVersion {
-		return h, fmt.Errorf("the saved position has format %d, and this Tailwater reads up to %d; upgrade it", version, tokenVersion)
+		return h, last, fmt.Errorf("the saved position has format %d, and this Tailwater reads up to %d; upgrade it", version, tokenVersion)
 	}
 	if err != nil {
-		return h, fmt.Errorf("%w: the saved position is not one of a PostgreSQL server", cdc.ErrGap)
+		return h, last, fmt.Errorf("%w: the saved position is not one of a PostgreSQL server", cdc.ErrGap)
 	}
-	return h, nil
+	return h, last, nil
 }
 
 func readHistory(ctx context.Context, conn *pgconn.PgConn) (history, error) {
@@ -49,12 +51,11 @@ func readHistory(ctx context.Context, conn *pgconn.PgConn) (history, error) {
 	return history{system, found.Timeline}, err
 }
 
-// contains fails with ErrGap unless this log has all that another had up to the position. After a failover it may not.
-func (h history) contains(ctx context.Context, conn *pgconn.PgConn, at cdc.Position) error {
-	saved, err := parseToken(at.Token)
+// contains fails with ErrGap unless this log has all that another had up to the LSN. After a failover it may not.
+func (h history) contains(ctx context.Context, conn *pgconn.PgConn, saved history, lsn uint64) error {
 	switch {
-	case err != nil || saved == h:
-		return err
+	case saved == h:
+		return nil
 	case saved.system != h.system:
 		return fmt.Errorf("%w: this is another server (system identifier %d, not %d)", cdc.ErrGap, h.system, saved.system)
 	case saved.timeline < h.timeline:
@@ -62,12 +63,12 @@ func (h history) contains(ctx context.Context, conn *pgconn.PgConn, at cdc.Posit
 		if err != nil {
 			return fmt.Errorf("read the history of timeline %d: %w", h.timeline, err)
 		}
-		if at.Seq <= timelineEnd(string(file.Content), saved.timeline) {
+		if lsn <= timelineEnd(string(file.Content), saved.timeline) {
 			return nil
 		}
 	}
 	return fmt.Errorf("%w: the server is on timeline %d, which lacks part of what was read from timeline %d up to %s",
-		cdc.ErrGap, h.timeline, saved.timeline, pglogrepl.LSN(at.Seq))
+		cdc.ErrGap, h.timeline, saved.timeline, pglogrepl.LSN(lsn))
 }
 
 // timelineEnd finds where a history file leaves a timeline, or returns 0.

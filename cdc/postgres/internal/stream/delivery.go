@@ -24,25 +24,44 @@ type delivery struct {
 	message  pgoutput.Message
 	position cdc.Position
 	open     bool      // between Begin and Commit
+	began    uint64    // the place of the open transaction
 	reported time.Time // when progress was last reported
 }
 
 func (d *delivery) run(ctx context.Context) error {
-	for {
-		data, err := d.link.receive()
-		switch {
-		case err != nil:
-		case len(data) > dataHeader && data[0] == 'w':
-			err = d.deliver(ctx, data[dataHeader:])
-		case len(data) == keepaliveSize && data[0] == 'k':
-			err = d.keepalive(binary.BigEndian.Uint64(data[1:]), data[keepaliveSize-1] != 0)
-		default:
-			err = errors.New("the replication connection got a message that is not understood")
-		}
-		if err != nil {
-			return err
+	data, err := d.reread(d.Expected)
+	if err != nil {
+		return err
+	}
+	d.link.proven.Store(true)
+	if data != nil {
+		err = d.handle(ctx, data)
+	}
+	for err == nil {
+		if data, err = d.link.receive(); err == nil {
+			err = d.handle(ctx, data)
 		}
 	}
+	return err
+}
+
+func (d *delivery) handle(ctx context.Context, data []byte) error {
+	if carriesChange(data) {
+		return d.deliver(ctx, data[dataHeader:])
+	}
+	if sent, replyWanted, isKeepalive := parseKeepalive(data); isKeepalive {
+		return d.keepalive(sent, replyWanted)
+	}
+	return errors.New("the replication connection got a message that is not understood")
+}
+
+func carriesChange(data []byte) bool { return len(data) > dataHeader && data[0] == 'w' }
+
+func parseKeepalive(data []byte) (sent uint64, replyWanted, ok bool) {
+	if len(data) != keepaliveSize || data[0] != 'k' {
+		return 0, false, false
+	}
+	return binary.BigEndian.Uint64(data[1:]), data[keepaliveSize-1] != 0, true
 }
 
 func (d *delivery) deliver(ctx context.Context, data []byte) error {
@@ -53,11 +72,14 @@ func (d *delivery) deliver(ctx context.Context, data []byte) error {
 	if d.open == (m.Kind == pgoutput.Begin) {
 		return errors.New("the log has a message outside a transaction, or one transaction inside another")
 	}
+	if m.Kind == pgoutput.Begin {
+		d.began = m.LSN
+	}
 	d.open = m.Kind != pgoutput.Commit
 	if d.open {
 		return d.Tracker.Apply(ctx, m)
 	}
-	d.position.Seq = max(d.position.Seq, m.LSN)
+	d.position = d.Position(max(d.position.Seq, m.LSN), Witness{LSN: d.began, Time: m.Time.UnixMicro()})
 	if err := d.Handler.Commit(d.position, m.Time); err != nil {
 		return err
 	}

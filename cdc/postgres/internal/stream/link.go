@@ -34,6 +34,7 @@ type link struct {
 	acknowledged *atomic.Uint64
 	report       chan struct{}
 	delivered    atomic.Uint64
+	proven       atomic.Bool   // until then the slot stays where it is, or the next start could not tell a restore
 	pinged       atomic.Bool   // the next status asks for a keepalive
 	asked        atomic.Bool   // the server has asked for a status
 	turns        atomic.Uint64 // odd while receive waits
@@ -108,6 +109,9 @@ func (l *link) talk(ctx context.Context) error {
 
 // status appends a standby status update. Only the flush position moves the slot.
 func (l *link) status(message []byte, flushed uint64, wantReply bool) []byte {
+	if !l.proven.Load() {
+		flushed = 0
+	}
 	body := []byte{'r'}
 	for _, field := range []uint64{max(l.delivered.Load(), flushed), flushed, flushed, uint64(time.Now().UnixMicro() - pgoutput.Epoch)} {
 		body = binary.BigEndian.AppendUint64(body, field)

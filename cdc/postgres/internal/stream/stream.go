@@ -26,11 +26,13 @@ type Watched interface {
 
 // Session is what one run of a stream works with.
 type Session struct {
-	Conn    *pgconn.PgConn // already streaming; Run closes it
-	Start   cdc.Position   // its token goes into every later position
-	Handler cdc.Handler
-	Tracker *track.Tracker
-	Watched Watched
+	Conn     *pgconn.PgConn // already streaming from Expected; Run closes it
+	Expected Witness        // what the log must hold up to Start
+	Start    cdc.Position
+	Position func(lsn uint64, last Witness) cdc.Position
+	Handler  cdc.Handler
+	Tracker  *track.Tracker
+	Watched  Watched
 }
 
 // Stream is the part of a stream that other goroutines reach, before it runs and after it has ended too.

@@ -114,6 +114,13 @@ func (t *Tracker) Apply(ctx context.Context, m *pgoutput.Message) error {
 	return nil
 }
 
+// Skip takes a message of a transaction that an earlier stream delivered. The server describes a table only once.
+func (t *Tracker) Skip(m *pgoutput.Message) {
+	if m.Kind == pgoutput.Describe {
+		t.relations[m.Relation.OID] = &relation{message: m.Relation}
+	}
+}
+
 // bound returns how a table's rows are read, or nil if they are not delivered.
 func (t *Tracker) bound(ctx context.Context, oid uint32) (*binding, error) {
 	tracked := t.byOID[oid]

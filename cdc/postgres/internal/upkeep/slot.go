@@ -84,22 +84,22 @@ func (s Slot) released(ctx context.Context) (state SlotState, err error) {
 	return state, err
 }
 
-// Reaches fails with ErrGap unless the slot can deliver all that follows the position.
-func (s Slot) Reaches(ctx context.Context, position uint64) error {
+// Reaches fails with ErrGap unless the slot can deliver all that follows the position. It returns where the
+// slot stands.
+func (s Slot) Reaches(ctx context.Context, position uint64) (confirmed uint64, err error) {
 	state, err := s.released(ctx)
 	switch {
 	case err != nil:
-		return err
 	case state.Fault() != "":
-		return fmt.Errorf("%w: %s %s", cdc.ErrGap, s, state.Fault())
+		err = fmt.Errorf("%w: %s %s", cdc.ErrGap, s, state.Fault())
 	case state.Confirmed == 0 || state.Confirmed > position:
-		return fmt.Errorf("%w: %s has been moved to %s, past the pipeline's position %s", cdc.ErrGap, s,
+		err = fmt.Errorf("%w: %s has been moved to %s, past the pipeline's position %s", cdc.ErrGap, s,
 			pglogrepl.LSN(state.Confirmed), pglogrepl.LSN(position))
 	case state.End < position:
-		return fmt.Errorf("%w: the server's log ends at %s, before the pipeline's position %s; it may have been restored", cdc.ErrGap,
+		err = fmt.Errorf("%w: the server's log ends at %s, before the pipeline's position %s; it may have been restored", cdc.ErrGap,
 			pglogrepl.LSN(state.End), pglogrepl.LSN(position))
 	}
-	return nil
+	return state.Confirmed, err
 }
 
 // Renew replaces the pipeline's own slot and returns where it starts. A slot that the user brought is read from the
