@@ -64,7 +64,7 @@ func (t *Table) Swapped(done Attempt, rows int64, s Surroundings, j *Journal) {
 	t.Copies++
 	if current := t.Attempt(); current != nil && current.ID == done.ID {
 		finished := *t.Copy
-		t.Copy, t.StaleAt, t.Discarding, t.Incomplete = nil, nil, false, nil
+		t.Copy, t.StaleAt, t.Discarding, t.Incomplete, t.Lapses = nil, nil, false, nil, 0
 		if finished.Empty {
 			t.markIncomplete()
 		}
@@ -182,6 +182,7 @@ func (t *Table) answerCopy(start bool) {
 	case start:
 		t.Copy.Asked = true
 	case t.StaleAt != nil || t.Copy.Suspected || t.Copy.Again != "":
+		t.Lapses++
 		t.markIncomplete()
 		t.missWaitingColumns()
 		t.Published = false // it may be another table by now, which no copy will have the source log
@@ -203,6 +204,20 @@ func (t *Table) markIncomplete() {
 		if t.carries(c.ID) {
 			t.Incomplete = with(t.Incomplete, c.ID)
 		}
+	}
+}
+
+// Proof says that a comparison found incomplete columns equal to the source.
+type Proof struct {
+	Lapses  int               `json:"lapses"` // when the comparison began
+	Columns []schema.ColumnID `json:"columns"`
+}
+
+// Prove takes the columns as whole again, unless changes have been missed since.
+func (t *Table) Prove(proof Proof) {
+	if proof.Lapses == t.Lapses {
+		t.Incomplete = slices.DeleteFunc(t.Incomplete, func(id schema.ColumnID) bool { return slices.Contains(proof.Columns, id) })
+		t.Lapses = 0
 	}
 }
 

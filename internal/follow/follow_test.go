@@ -2,6 +2,7 @@ package follow
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -214,6 +215,15 @@ func TestWithoutBackfillAStaleTableWaitsForAPerson(t *testing.T) {
 	_ = r.decide(Verdict{Approve: true, NoBackfill: true}, 1)
 	if r.expect("streaming [id a b] [] copy=false"); len(r.Incomplete) != 3 {
 		t.Errorf("incomplete: %v", r.Incomplete)
+	}
+	early := Proof{Lapses: r.Lapses, Columns: slices.Clone(r.Incomplete)}
+	r.Stale("another partition was dropped", r.around, &r.journal)
+	_ = r.decide(Verdict{Approve: true, NoBackfill: true}, 2)
+	if r.Prove(early); len(r.Incomplete) != 3 {
+		t.Error("a comparison from before the second lapse proved it whole")
+	}
+	if r.Prove(Proof{Lapses: r.Lapses, Columns: early.Columns}); len(r.Incomplete) != 0 {
+		t.Errorf("incomplete after a proof: %v", r.Incomplete)
 	}
 }
 

@@ -61,6 +61,9 @@ func (t *Table) Status() (Status, string) {
 		return StatusBackfilling, t.Copy.Reason
 	case t.Refusal != nil:
 		return StatusStreaming, "it flows in its old shape: " + t.Refusal.Reason
+	case t.Lapses > 0:
+		return StatusStreaming, "a backfill was declined, so it counts as incomplete in " + quoted(t.IncompleteColumns()) +
+			" until `tailwater verify --repair` has found it equal"
 	case len(t.Incomplete) > 0:
 		return StatusStreaming, "a backfill was declined, so old rows are incomplete in " + quoted(t.IncompleteColumns())
 	}

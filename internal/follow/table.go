@@ -54,6 +54,7 @@ type Table struct {
 	Leftover   *Attempt          `json:"leftover,omitempty"` // an abandoned attempt whose shadow is still there
 	Copies     int               `json:"copies,omitempty"`
 	Incomplete []schema.ColumnID `json:"incomplete,omitempty"` // columns for which a backfill was declined
+	Lapses     int               `json:"lapses,omitempty"`     // how often it went on after missed changes, since it was last copied or proven
 	Repairs    []Repair          `json:"repairs,omitempty"`
 	Published  bool              `json:"published,omitempty"` // the source was asked to log this table
 	Size       cdc.Size          `json:"size,omitzero"`

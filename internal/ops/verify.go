@@ -135,9 +135,19 @@ func (v *verifier) Table(ctx context.Context, name schema.Name) (record *follow.
 
 // compare compares one table, and records how that went. Unattended, it notifies a difference that is news.
 func (v *verifier) compare(ctx context.Context, name schema.Name, unattended bool) (verify.Result, error) {
+	before, _, err := v.Table(ctx, name)
+	if err != nil {
+		return verify.Result{}, err
+	}
 	result, err := v.tables.Table(ctx, name)
 	if err != nil || result.Outcome != verify.Equal && result.Outcome != verify.Different {
 		return result, err
+	}
+	if before.Lapses > 0 && result.Outcome == verify.Equal && result.Incomplete == nil && result.Unsettled == nil {
+		proof := state.Request{Kind: state.Prove, Tables: []schema.Name{name}, Proof: follow.Proof{Lapses: before.Lapses, Columns: before.Incomplete}}
+		if err := v.local.submit(ctx, proof); err != nil && !errors.Is(err, ErrQueued) {
+			return result, err
+		}
 	}
 	v.local.log.Info("compared a table with the source", zap.Stringer("table", name), zap.String("outcome", string(result.Outcome)),
 		zap.Int64("rows", result.Rows), zap.Int64("differing", result.DifferingRows), zap.Int64("undecided", result.UndecidedRows))

@@ -100,6 +100,8 @@ func (r *registry) actOn(name schema.Name, request state.Request) error {
 		if len(request.Keys) > 0 {
 			record.Repairs = append(record.Repairs, follow.Repair{ID: state.NewID(), Keys: request.Keys})
 		}
+	case state.Prove:
+		record.Prove(request.Proof)
 	default:
 		return fmt.Errorf("this release does not know the request %q; run the same release everywhere", request.Kind)
 	}

@@ -20,6 +20,7 @@ const (
 	Backfill       RequestKind = "backfill"
 	CancelBackfill RequestKind = "cancel_backfill"
 	Repair         RequestKind = "repair"
+	Prove          RequestKind = "prove"
 	Sync           RequestKind = "sync"
 	Maintain       RequestKind = "maintain"
 )
@@ -33,6 +34,7 @@ type Request struct {
 	Changes       []int64        `json:"changes,omitempty"`
 	Verdict       follow.Verdict `json:"verdict,omitzero"`
 	Keys          []cdc.Key      `json:"keys,omitempty"` // to read again, for a repair
+	Proof         follow.Proof   `json:"proof,omitzero"`
 	ExpireHistory bool           `json:"expire_history,omitempty"`
 }
 

@@ -49,12 +49,16 @@ func newPlan(t *follow.Table, hashKey string) (*plan, error) {
 	if len(t.Rules.Hashed) > 0 && t.Rules.HashKeyID != convert.KeyID(hashKey) {
 		return nil, unfit("hash_key is not the one that the table was written with")
 	}
-	p := &plan{name: t.Name, replaced: t.Rules.Replace, incomplete: t.IncompleteColumns()}
+	p := &plan{name: t.Name, replaced: t.Rules.Replace}
+	var declined []schema.ColumnID
+	if t.Lapses == 0 { // after missed changes the comparison is what tells whether anything is incomplete
+		declined, p.incomplete = t.Incomplete, t.IncompleteColumns()
+	}
 	for _, c := range t.Source.Columns {
 		accepted, isAccepted := t.Accepted.Column(c.ID)
 		held, isHeld := t.Written.Column(c.ID)
 		switch {
-		case !isAccepted || slices.Contains(t.Rules.Excluded, c.ID) || slices.Contains(t.Incomplete, c.ID):
+		case !isAccepted || slices.Contains(t.Rules.Excluded, c.ID) || slices.Contains(declined, c.ID):
 		case !isHeld || held.Dropped || accepted.Declared != c.Declared && slices.Contains(t.Unlogged, c.ID):
 			p.unsettled = append(p.unsettled, c.Name)
 		default:

@@ -52,6 +52,8 @@ var sentenceTable = [][3]string{
 	{"it stopped at change {} ({*}); see `tailwater changes list`", "stopped at change {1}: {2}", "変更 {1}（{2}）で停止しています"},
 	{"it needs a backfill, because {*}; approve it or run `tailwater backfill`", "it needs a backfill, because {1}", "バックフィルが必要です（{1}）"},
 	{"it flows in its old shape: {}", "", "変更前のスキーマで転送しています: {1}"},
+	{"a backfill was declined, so it counts as incomplete in {} until `tailwater verify --repair` has found it equal", "",
+		"バックフィルを省略したため、`tailwater verify --repair` で一致を確認するまで {1} は不完全とみなします"},
 	{"a backfill was declined, so old rows are incomplete in {}", "", "バックフィルを省略したため、既存の行の {1} は不完全です"},
 	{"{*}; approve the change that `tailwater changes list --all` shows", "{1}; approve the change that it needs", "{1}。必要な変更を承認してください"},
 	{"rows now have another primary key than the accepted one", "", "行の主キーが、承認済みの主キーと異なります"},
