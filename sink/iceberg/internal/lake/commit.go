@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
+	"go.uber.org/zap"
 
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/catalog"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/datafile"
@@ -147,6 +148,7 @@ func (a *attempt) send(ctx context.Context) error {
 	if len(a.expired) > 0 {
 		updates = append(updates, table.NewRemoveSnapshotsUpdate(a.expired, false))
 	}
+	t.logger.Debug("sending a commit", zap.Int64("snapshot", snapshot.SnapshotID))
 	var head *catalog.Head
 	if t.head == nil {
 		head, err = t.lake.catalog.Create(ctx, t.name, catalog.Outline{Location: a.location, Schema: a.layout.Schema, Spec: a.layout.Spec}, updates)
@@ -154,6 +156,7 @@ func (a *attempt) send(ctx context.Context) error {
 		head, err = t.lake.catalog.Commit(ctx, t.name, t.head, updates)
 	}
 	if err == nil {
+		t.logger.Debug("the catalog took a commit", zap.Int64("snapshot", snapshot.SnapshotID))
 		t.head = head
 		t.lake.heads.Add(t.id, head)
 	} else {
