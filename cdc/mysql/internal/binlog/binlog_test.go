@@ -12,9 +12,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/charset"
+	"github.com/tailwater-cdc/tailwater/internal/fuzztest"
 	"github.com/tailwater-cdc/tailwater/internal/valuetext"
 )
 
@@ -131,12 +134,35 @@ func TestChecksumIsVerified(t *testing.T) {
 	}
 }
 
+// deflated is content as MariaDB compresses it.
+func deflated(content []byte) []byte {
+	out := bytes.NewBuffer(binary.BigEndian.AppendUint16([]byte{0x82}, uint16(len(content))))
+	compressor := zlib.NewWriter(out)
+	_, _ = compressor.Write(content)
+	_ = compressor.Close()
+	return out.Bytes()
+}
+
+// mostInflation is the bytes of buffers that one byte of a deflate stream can fill.
+const mostInflation = 4 * 1032
+
 func FuzzRows(f *testing.F) {
 	tableMap, insert := sampleEvents(2)
 	for _, kind := range []Type{WriteRows, UpdateRows, DeleteRowsV1, PartialUpdateRows, CompressedWriteRows} {
 		f.Add(tableMap, insert, byte(kind), false)
 	}
+	const rowsStart = tableIDSize + 7
+	f.Add(tableMap, slices.Concat(insert[:rowsStart], deflated(insert[rowsStart:])), byte(CompressedWriteRows), true)
+	f.Add([]byte("\x00\x00\x00\x00\x00\x00\x00\x00\x01d\x00\x01t\x00\x05\xfe\xfe\x10\x12\x8c\x08\xf7\x01\xf8\x01\x04\x01\x03\x01\x00"+
+		"\x04\x0a\x01a\x01b\x01c\x01d\x01e\x05\x03\x01\x01s\x06\x03\x01\x01e\x08\x01\x00"), // ENUM, SET, BIT, DATETIME and a compressed BLOB
+		[]byte("\x00\x00\x00\x00\x00\x00\x00\x00\x05\xff\x00\x01\x01\x00\x07\x99\xa5\x44\x00\x00\x00\x00\x02\x00x"), byte(WriteRowsV1), true)
 	f.Fuzz(func(t *testing.T, tableMap, body []byte, kind byte, mariaDB bool) {
+		// A byte of rows can stand for a NULL or a label in every column.
+		perByte := mostInflation + 64*len(tableMap)
+		if Type(kind) >= CompressedWriteRowsV1 {
+			perByte *= mostInflation / 4
+		}
+		fuzztest.LimitAllocation(t, 1024*len(tableMap)+perByte*len(body))
 		m, err := ParseTableMap(tableMap, mariaDB, anyCharset)
 		if err == nil && Type(kind).IsRows() {
 			decode, to := decoder(m, discard)
@@ -172,6 +198,7 @@ func FuzzJSON(f *testing.F) {
 	f.Add([]byte{jsonOpaque, mysql.MYSQL_TYPE_NEWDECIMAL, 4, 2, 1, 0x81, 5}, []byte(nil))
 	f.Add([]byte{jsonSmallArray, 1, 0, 7, 0, jsonSmallArray, 0, 0}, []byte("\x02\x0a$[0][last]"))
 	f.Fuzz(func(t *testing.T, document, patches []byte) {
+		fuzztest.LimitAllocation(t, 1024*(len(document)+len(patches)))
 		plain, plainOK := appendJSON(nil, document)
 		patched, patchedOK := appendPatchedJSON(nil, document, patches)
 		if plainOK && utf8.Valid(plain) && !json.Valid(plain) || patchedOK && utf8.Valid(patched) && !json.Valid(patched) {
@@ -186,13 +213,26 @@ func FuzzEvents(f *testing.F) {
 	f.Add(byte(TransactionPayload), append([]byte{2, 3, 0xfc, 255, 0, 0}, inner...))
 	f.Add(byte(Query), append(make([]byte, 14), "BEGIN"...))
 	f.Add(byte(MariaGTID), make([]byte, 19))
+	f.Add(byte(CompressedQuery), append(make([]byte, 14), deflated([]byte("BEGIN"))...))
+	f.Add(byte(TaggedGTID), make([]byte, 40))
+	compressor, err := zstd.NewWriter(nil)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(byte(TransactionPayload), compressor.EncodeAll(inner, []byte{2, 1, 0, 0}))
 	f.Fuzz(func(t *testing.T, kind byte, body []byte) {
-		e := Event{Type: Type(kind), Body: body}
+		e, limit := Event{Type: Type(kind), Body: body}, mostInflation*len(body)
+		if e.Type == TransactionPayload { // four bytes of Zstandard can fill 128 KB
+			limit = 2*maxWindow + len(body)*(128<<10)
+		}
+		fuzztest.LimitAllocation(t, limit)
 		_, _ = new(Framer).Frame(body)
 		_, _ = ParseOpening(e)
 		_, _, _ = ParsePrepare(e)
 		_, _, _ = ParseRotate(e)
-		_ = new(Unpacker).Each(e, func(Event) error { return nil })
+		if e.Type == TransactionPayload {
+			_ = new(Unpacker).Each(e, func(Event) error { return nil })
+		}
 		if s, err := ParseStatement(e); err == nil && e.Type != CompressedQuery && len(s.Text) > len(body) {
 			t.Errorf("%d bytes gave a statement of %d", len(body), len(s.Text))
 		}

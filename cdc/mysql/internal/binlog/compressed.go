@@ -50,6 +50,9 @@ func (u *Unpacker) Each(payload Event, handle func(Event) error) error {
 // keptBuffer is the largest scratch space that outlives its use.
 const keptBuffer = 1 << 20
 
+// maxWindow is what the server's highest level of compression uses.
+const maxWindow = 128 << 20
+
 func (u *Unpacker) open(body []byte) (io.Reader, error) {
 	const compressionField, zstandard, none = 2, 0, 255
 	r := reader{data: body}
@@ -70,7 +73,7 @@ func (u *Unpacker) open(body []byte) (io.Reader, error) {
 		return u.decoder, u.decoder.Reset(bytes.NewReader(r.data))
 	}
 	var err error // with a concurrency of 1 the decoder has no goroutine, and needs no closing
-	u.decoder, err = zstd.NewReader(bytes.NewReader(r.data), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+	u.decoder, err = zstd.NewReader(bytes.NewReader(r.data), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	return u.decoder, err
 }
 

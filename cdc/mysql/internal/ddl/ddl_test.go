@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailwater-cdc/tailwater/cdc/mysql/internal/ddl"
+	"github.com/tailwater-cdc/tailwater/internal/fuzztest"
 )
 
 var statements = map[string]string{
@@ -79,6 +80,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(sql, false)
 	}
 	f.Fuzz(func(t *testing.T, sql string, unusual bool) {
+		fuzztest.LimitAllocation(t, 1024*len(sql))
 		s := ddl.Parse(sql, ddl.Session{Database: "d", MariaDB: unusual, ANSIQuotes: unusual, NoBackslashes: unusual})
 		if one := s.Kind == ddl.Create || s.Kind == ddl.Alter || s.Kind == ddl.Truncate; one && len(s.Tables) != 1 {
 			t.Errorf("it names %d tables", len(s.Tables))

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tailwater-cdc/tailwater/internal/fuzztest"
 	"github.com/tailwater-cdc/tailwater/schema"
 )
 
@@ -57,6 +58,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte("T\xff\xff\xff\xff\x00"))
 	f.Add([]byte("I" + table + "N\xff\xfft\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.LimitAllocation(t, 256*len(data))
 		var m Message
 		_ = m.Decode(data)
 		if parts := len(m.Old) + len(m.New) + len(m.Tables); parts > len(data) {

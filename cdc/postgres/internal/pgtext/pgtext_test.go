@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/internal/fuzztest"
 	"github.com/tailwater-cdc/tailwater/internal/valuetext"
 	"github.com/tailwater-cdc/tailwater/schema"
 )
@@ -90,6 +91,7 @@ func FuzzValue(f *testing.F) {
 		f.Add(uint8(i), []byte(s.text))
 	}
 	f.Fuzz(func(t *testing.T, kind uint8, text []byte) {
+		fuzztest.LimitAllocation(t, 256*len(text))
 		format := samples[int(kind)%len(samples)].format
 		into := cdc.NewBuilder([]cdc.Field{{Column: schema.Column{Type: format.Type}}}, func(batch cdc.Batch) error {
 			if rows := batch.Vectors[0].Values.Len(); rows != 1 {
@@ -112,6 +114,7 @@ func FuzzCopyRow(f *testing.F) {
 	f.Add(row)
 	f.Add([]byte("\\N\t\\\n"))
 	f.Fuzz(func(t *testing.T, row []byte) {
+		fuzztest.LimitAllocation(t, 256*len(row))
 		rows := 0
 		writer, _ := sampleRow(func(batch cdc.Batch) error { rows += batch.Len(); return nil })
 		_, err := writer.Write(row)
