@@ -78,11 +78,15 @@ func (r *Rows) Open(e Event, table *TableMap) error {
 	}
 	r.Before, r.After, r.patches = r.Before[:columns], r.After[:columns], r.patches[:columns]
 	clear(r.patches)
-	if cap(r.scratch) > keptBuffer {
-		r.scratch = nil
-	}
 	r.Rewind()
 	return nil
+}
+
+// Close lets go of a large event, which would otherwise stay in memory until the next rows arrive.
+func (r *Rows) Close() {
+	if max(len(r.content), cap(r.scratch), r.values.out.Cap()) > keptBuffer {
+		*r = Rows{}
+	}
 }
 
 // Rewind goes back to the event's first row.

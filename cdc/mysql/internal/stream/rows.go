@@ -69,6 +69,7 @@ func (r *reader) deliverRows(ctx context.Context, t *table, e binlog.Event) erro
 	if !slices.Contains(r.txn.written, t.name) {
 		r.txn.written = append(r.txn.written, t.name)
 	}
+	defer r.rows.Close()
 	err := r.openRows(ctx, t, e)
 	if errors.Is(err, binlog.ErrUnreadable) {
 		return r.tracker.StaleWithChildren([]schema.Name{t.name}, err.Error())
