@@ -42,18 +42,15 @@ func (s *session) readRepair(ctx context.Context, t *table) (*repair, error) {
 		})
 	}
 	next := record.Repairs[0]
-	keys := next.Keys[:min(len(next.Keys), repairKeys)]
-	r := &repair{id: next.ID, keys: len(keys), deletes: keys, readAfter: head.Seq}
+	r := &repair{id: next.ID, readAfter: head.Seq}
 	// The fence cannot pass once the session stops, while this job's context lasts for the final flush.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.working, cancel)()
 	err := s.source.Follow(ctx, record.Source, head)
 	if err == nil {
-		err = s.readKeys(ctx, record, keys, func(batch cdc.Batch) error {
-			r.rows = append(r.rows, batch)
-			return nil
-		})
+		r.deletes, r.rows, err = s.readFirstKeys(ctx, record, next.Keys[:min(len(next.Keys), repairKeys)])
+		r.keys = len(r.deletes)
 	}
 	if err := errors.Join(err, s.fence(ctx)); err != nil {
 		return nil, err
@@ -65,6 +62,27 @@ func (s *session) readRepair(ctx context.Context, t *table) (*repair, error) {
 	}
 	return r, nil
 }
+
+// readFirstKeys reads the rows of as many of the keys as fit in memory, and of one at least.
+func (s *session) readFirstKeys(ctx context.Context, record *follow.Table, keys []cdc.Key) ([]cdc.Key, []cdc.Batch, error) {
+	for {
+		var batches []cdc.Batch
+		rows, room := 0, int64(s.cfg.MemoryLimit)/spoolShare
+		err := s.readKeys(ctx, record, keys, func(batch cdc.Batch) error {
+			batches, rows, room = append(batches, batch), rows+batch.Len(), room-batch.Size()
+			if room < 0 && len(keys) > 1 {
+				return errNoRoom
+			}
+			return nil
+		})
+		if !errors.Is(err, errNoRoom) {
+			return keys, batches, err
+		}
+		keys = keys[:max(1, min(rows, len(keys))/2)]
+	}
+}
+
+var errNoRoom = errors.New("the rows do not fit in memory")
 
 func (r *repair) write(ctx context.Context, c *commit) error {
 	deletes, err := convert.Deletes(c.shape.Key(), r.deletes)
