@@ -145,19 +145,27 @@ func (c *copying) copyChunk(ctx context.Context, chunk Chunk) error {
 	return c.pool.pace(ctx, chunk.Rows)
 }
 
+// largeBatch is the size of a batch that is written before the next is read, since it holds a very large row.
+const largeBatch = 16 << 20
+
 // transfer reads and writes side by side, so that neither the server nor the encoder waits for the other.
 func (c *copying) transfer(ctx context.Context, chunk *Chunk, out sink.Chunk) (bytes int64, err error) {
-	batches := make(chan cdc.Batch, 1)
+	batches, written := make(chan cdc.Batch, 1), make(chan struct{}, 1)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(batches)
 		builder := cdc.NewBuilder(c.job.Fields, func(batch cdc.Batch) error {
 			select {
 			case batches <- batch:
-				return nil
 			case <-groupCtx.Done():
-				return groupCtx.Err()
 			}
+			if batch.Size() > largeBatch {
+				select {
+				case <-written:
+				case <-groupCtx.Done():
+				}
+			}
+			return groupCtx.Err()
 		})
 		if err := c.job.Source.ReadRange(groupCtx, c.job.Table, chunk.Keys, builder); err != nil {
 			return err
@@ -176,6 +184,9 @@ func (c *copying) transfer(ctx context.Context, chunk *Chunk, out sink.Chunk) (b
 			chunk.Tally.Add(prepared)
 			chunk.Rows, bytes = chunk.Rows+int64(batch.Len()), bytes+batch.Size()
 			c.job.Progress(int64(batch.Len()), false)
+			if batch.Size() > largeBatch {
+				written <- struct{}{}
+			}
 		}
 		return nil
 	})

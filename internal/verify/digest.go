@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/maphash"
+	"strings"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -21,7 +23,7 @@ type rowID [2]uint64
 // digest stands for all values of a row. Its lowest bit is clear, and only the lack of a row is zero.
 type digest uint64
 
-// row is one row of either side, which spells a value only when it is asked for.
+// row is one row of either side, which spells a value only when it is asked for. The value lasts as long as the row.
 type row func(column int) value
 
 // digester reduces the rows of both sides to digests, under seeds that never leave memory.
@@ -43,10 +45,12 @@ func (d *digester) expected(printed source.Row) row {
 			return value{}
 		}
 		c := &d.columns[i]
+		// A value may be very large, and is done with before the next row is read, so it is not copied.
+		expected := expect(unsafe.String(unsafe.SliceData(printed[i]), len(printed[i])), c.source.Type, c.held.Type)
 		if !c.hashed {
-			return d.comparable(c, expect(string(printed[i]), c.source.Type, c.held.Type))
+			return d.comparable(c, expected)
 		}
-		text := expect(string(printed[i]), c.source.Type, c.held.Type).text
+		text := expected.text
 		if c.source.Type == (schema.Type{Kind: schema.Binary}) {
 			text = hex.EncodeToString([]byte(text))
 		}
@@ -79,15 +83,20 @@ func heldValue(values arrow.Array, n int, kind schema.Kind) value {
 	if values == nil || values.IsNull(n) {
 		return value{}
 	}
-	lists, isList := values.(*array.List)
-	if !isList {
-		return some(valuetext.Cell(values, n))
+	switch values := values.(type) {
+	case *array.String:
+		return some(values.Value(n))
+	case *array.Binary:
+		digits := hex.AppendEncode(nil, values.Value(n))
+		return some(unsafe.String(unsafe.SliceData(digits), len(digits)))
+	case *array.List:
+		var elements []value
+		for i, end := values.ValueOffsets(n); i < end; i++ {
+			elements = append(elements, heldValue(values.ListValues(), int(i), kind))
+		}
+		return list(elements, kind, true)
 	}
-	var elements []value
-	for i, end := lists.ValueOffsets(n); i < end; i++ {
-		elements = append(elements, heldValue(lists.ListValues(), int(i), kind))
-	}
-	return list(elements, kind, true)
+	return some(valuetext.Cell(values, n))
 }
 
 // comparable removes what the destination's type does not keep.
@@ -101,7 +110,7 @@ func (d *digester) comparable(c *column, v value) value {
 func (d *digester) key(r row) cdc.Key {
 	key := make(cdc.Key, d.keyParts)
 	for i := range key {
-		key[i] = r(i).text
+		key[i] = strings.Clone(r(i).text)
 	}
 	return key
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tailwater-cdc/tailwater/schema"
 )
@@ -36,7 +37,9 @@ func misfit(text string) value { return some("\xff" + text) }
 
 // expect is what a value that is not NULL becomes.
 func expect(printed string, from, to schema.Type) value {
-	printed = strings.ToValidUTF8(printed, "\uFFFD")
+	if !utf8.ValidString(printed) {
+		printed = strings.ToValidUTF8(printed, "\uFFFD")
+	}
 	if !from.List {
 		return retype(scalar(printed, from.Kind, to.Kind == schema.String), from, to)
 	}

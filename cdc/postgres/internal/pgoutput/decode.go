@@ -90,6 +90,8 @@ func (m *Message) Decode(data []byte) error {
 		r.take(9)
 		m.LSN = r.uint64()
 		m.Time = time.UnixMicro(int64(r.uint64()) + Epoch)
+		clear(m.Old[:cap(m.Old)]) // a cell keeps its whole message in memory
+		clear(m.New[:cap(m.New)])
 	case Describe:
 		m.Relation = r.relation()
 	case Insert, Update, Delete:

@@ -64,6 +64,9 @@ func (w *CopyWriter) unescape(text []byte) []byte {
 	if at < 0 {
 		return text
 	}
+	if at == 0 && bytes.HasPrefix(text, []byte(`\\x`)) && bytes.IndexByte(text[2:], '\\') < 0 { // a bytea needs no copy
+		return text[1:]
+	}
 	out := w.unescaped[:0]
 	for ; at >= 0 && at+1 < len(text); at = bytes.IndexByte(text, '\\') {
 		c := text[at+1]

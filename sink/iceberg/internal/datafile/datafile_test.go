@@ -44,7 +44,7 @@ func arranged(t testing.TB, shape sink.Shape, all []sinktest.Row) (*layout.Layou
 }
 
 func write(t testing.TB, l *layout.Layout, pieces []rows.Piece, groupSize int64) *manifest.File {
-	w := NewWriter(store.New("", nil).Drafts(), Place{Path: t.TempDir() + "/file"}, l.Fields, Encoding{compress.Codecs.Snappy, groupSize})
+	w := NewWriter(store.New("", nil).Drafts(), Place{Path: t.TempDir() + "/file"}, l.Fields, Encoding{Codec: compress.Codecs.Snappy, GroupSize: groupSize})
 	for _, piece := range pieces {
 		must(t, w.Append(piece))
 	}

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"strconv"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -28,7 +31,12 @@ const pageSize = 128 << 10
 type Encoding struct {
 	Codec     compress.Compression
 	GroupSize int64 // bytes of rows that are held in memory, and become one row group
+	// Large, unless it is nil, lets one row group with a very large row be encoded at a time.
+	Large *sync.Mutex
 }
+
+// largeRow is by how much a row group must pass its size to count as holding a very large row.
+const largeRow = 32 << 20
 
 // Place is where a file belongs.
 type Place struct {
@@ -76,6 +84,11 @@ func (w *Writer) Flush() error {
 	if len(w.pending) == 0 {
 		return nil
 	}
+	if large := w.encoding.Large; large != nil && w.pendingSize > w.encoding.GroupSize+largeRow {
+		large.Lock()
+		defer large.Unlock()
+		defer releaseBuffers()
+	}
 	if w.parquet == nil {
 		if err := w.open(); err != nil {
 			return err
@@ -99,6 +112,12 @@ func (w *Writer) Flush() error {
 	}
 	w.pending, w.pendingSize, w.rows = nil, 0, w.rows+length
 	return nil
+}
+
+// releaseBuffers frees the three copies that arrow-go makes of a page. It pools one, and a pool outlasts one collection.
+func releaseBuffers() {
+	runtime.GC()
+	debug.FreeOSMemory()
 }
 
 func fieldID(id int) arrow.Metadata {

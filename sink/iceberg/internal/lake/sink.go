@@ -66,7 +66,7 @@ func Open(settings config.Iceberg, options sink.Options, now func() time.Time) (
 	s := &lake{settings: settings, options: options, now: now, tables: map[schema.Name]*lakeTable{},
 		index:      index.New(options.CacheDir, memory/8, options.Logger),
 		windowSize: memory / 32, keyBufferSize: memory / 32, compactions: semaphore.NewWeighted(maxCompactions),
-		encoding: datafile.Encoding{Codec: compress.Codecs.Snappy, GroupSize: min(memory/16, 256<<20)}}
+		encoding: datafile.Encoding{Codec: compress.Codecs.Snappy, GroupSize: min(memory/16, 256<<20), Large: new(sync.Mutex)}}
 	if settings.Compression == "zstd" {
 		s.encoding.Codec = compress.Codecs.Zstd
 	}

@@ -65,6 +65,9 @@ func Gather(sources []arrow.Array, picks []Pick) arrow.Array {
 	if typ == nil {
 		return nil
 	}
+	if whole := pickedWhole(sources, picks); whole != nil {
+		return whole
+	}
 	valid, nulls := gatherValidity(sources, picks)
 	buffers := []*memory.Buffer{nil}
 	if nulls > 0 {
@@ -90,6 +93,23 @@ func Gather(sources []arrow.Array, picks []Pick) arrow.Array {
 		}
 	}
 	return array.MakeFromData(array.NewData(typ, len(picks), buffers, children, nulls, 0))
+}
+
+// pickedWhole returns the source whose rows are the picks, all and in order, so that a large value is not copied.
+func pickedWhole(sources []arrow.Array, picks []Pick) arrow.Array {
+	if len(picks) == 0 || picks[0].Source < 0 {
+		return nil
+	}
+	source := sources[picks[0].Source]
+	if source == nil || source.Len() != len(picks) {
+		return nil
+	}
+	for i, pick := range picks {
+		if pick != (Pick{picks[0].Source, int32(i)}) {
+			return nil
+		}
+	}
+	return source
 }
 
 func gatherValidity(sources []arrow.Array, picks []Pick) (valid []byte, nulls int) {
