@@ -38,6 +38,8 @@ type Vector struct {
 	Unchanged []int32
 	// Substituted lists, in ascending order, the rows whose value had no form in Type.
 	Substituted []int32
+	// Oversized lists, in ascending order, the rows that this value took past Field.RowLimit. It may have been dropped.
+	Oversized []int32
 	// Edges holds, for a key column, the distinct dates, times or timestamps that lay on or past an end of their
 	// range, as they were before clamping. Two at one end may make two keys collide.
 	Edges []int64
@@ -78,6 +80,7 @@ func (b Batch) Slice(from, to int) Batch {
 		v.Values = array.NewSlice(v.Values, int64(from), int64(to))
 		v.Unchanged = rebase(v.Unchanged, from, to)
 		v.Substituted = rebase(v.Substituted, from, to)
+		v.Oversized = rebase(v.Oversized, from, to)
 	}
 	return part
 }

@@ -13,6 +13,15 @@ type Field struct {
 	Column schema.Column
 	Skip   bool // its values must not be read or kept
 	AsText bool // a date, time, timestamp or decimal is kept as a string, so that nothing is substituted
+	// RowLimit, unless it is 0, is the bytes to which the column may take a row's strings, binaries and lists.
+	RowLimit int
+}
+
+// gauge counts the bytes of a builder's columns.
+type gauge struct {
+	size     int
+	rowStart int // the size before the row that is being built
+	reserved int // taken ahead for the batch that is being built
 }
 
 // Builder gathers decoded values into batches. It is not safe for concurrent use.
@@ -20,7 +29,8 @@ type Builder struct {
 	byOrdinal []*ColumnBuilder
 	carried   []*ColumnBuilder
 	ops       []Op
-	size      int
+	lists     []*ColumnBuilder
+	gauge     gauge
 	emit      func(Batch) error
 }
 
@@ -29,8 +39,11 @@ func NewBuilder(fields []Field, emit func(Batch) error) *Builder {
 	b := &Builder{byOrdinal: make([]*ColumnBuilder, len(fields)), emit: emit}
 	for i, field := range fields {
 		if !field.Skip {
-			b.byOrdinal[i] = newColumnBuilder(field, &b.size)
+			b.byOrdinal[i] = newColumnBuilder(field, &b.gauge)
 			b.carried = append(b.carried, b.byOrdinal[i])
+			if field.Column.Type.List {
+				b.lists = append(b.lists, b.byOrdinal[i])
+			}
 		}
 	}
 	return b
@@ -42,8 +55,8 @@ func (b *Builder) Column(ordinal int) *ColumnBuilder { return b.byOrdinal[ordina
 // Len is the number of finished rows that have not been emitted.
 func (b *Builder) Len() int { return len(b.ops) }
 
-// Size is roughly how many bytes those rows take.
-func (b *Builder) Size() int { return b.size }
+// Size is roughly how many bytes the builder holds.
+func (b *Builder) Size() int { return max(b.gauge.size, b.gauge.reserved) }
 
 // EndRow finishes a row. Columns that were given no value are NULL.
 func (b *Builder) EndRow(op Op) error {
@@ -53,8 +66,12 @@ func (b *Builder) EndRow(op Op) error {
 			c.Null()
 		}
 	}
-	b.size += 8 * len(b.carried)
-	if op == Move || len(b.ops) < batchRows && b.size < batchBytes {
+	for _, c := range b.lists {
+		c.countElements()
+	}
+	b.gauge.size += 8 * len(b.carried)
+	b.gauge.rowStart = b.gauge.size
+	if op == Move || len(b.ops) < batchRows && b.gauge.size < batchBytes {
 		return nil
 	}
 	return b.cut(true)
@@ -68,11 +85,12 @@ func (b *Builder) cut(moreToCome bool) error {
 	if n := len(ops); n > 0 && ops[n-1] == Move {
 		ops = ops[:n-1]
 	}
+	b.gauge.reserved = 0
 	batch := Batch{Ops: ops, Vectors: make([]Vector, len(b.carried))}
 	for i, c := range b.carried {
 		batch.Vectors[i] = c.finish(len(ops), moreToCome)
 	}
-	b.ops, b.size = nil, 0
+	b.ops, b.gauge.size, b.gauge.rowStart = nil, 0, 0
 	if len(ops) == 0 {
 		return nil
 	}

@@ -99,3 +99,38 @@ func TestOnlyTwoValuesAtOneEndCollide(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueThatTakesItsRowPastTheLimitIsMarked(t *testing.T) {
+	field := func(typ schema.Type) Field { return Field{Column: schema.Column{Type: typ}, RowLimit: 10} }
+	text := schema.Type{Kind: schema.String}
+	builder, batches := collect(field(text), field(text), field(schema.Type{Kind: schema.Long, List: true}))
+	for _, row := range [][3]int{{4, 6, 0}, {4, 7, 0}, {11, 1, 1}, {0, 0, 2}, {10, 0, 0}} {
+		builder.Column(0).Bytes(make([]byte, row[0]))
+		builder.Column(1).Bytes(make([]byte, row[1]))
+		elements := builder.Column(2).List()
+		for range row[2] {
+			elements.Int(1)
+		}
+		must(t, builder.EndRow(Upsert))
+	}
+	must(t, builder.Flush())
+	for i, want := range [][]int32{{2}, {1}, {3}} {
+		if got := (*batches)[0].Vectors[i].Oversized; !slices.Equal(got, want) {
+			t.Errorf("column %d is oversized in rows %v, want %v", i, got, want)
+		}
+	}
+}
+
+func TestLongListsOfNumbersEndABatchEarly(t *testing.T) {
+	builder, batches := collect(Field{Column: schema.Column{Type: schema.Type{Kind: schema.Double, List: true}}})
+	for len(*batches) == 0 {
+		elements := builder.Column(0).List()
+		for range 1000 {
+			elements.Float(1)
+		}
+		must(t, builder.EndRow(Upsert))
+	}
+	if size := (*batches)[0].Size(); size > 2*batchBytes {
+		t.Errorf("the batch takes %d bytes", size)
+	}
+}

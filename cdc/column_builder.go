@@ -2,6 +2,7 @@ package cdc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -33,7 +34,8 @@ type ColumnBuilder struct {
 	zoned    bool // a timestamp that is kept as text had a zone
 	key      bool
 	width    int // bytes of one value; 0 for strings, binaries and lists
-	size     *int
+	gauge    *gauge
+	rowLimit int
 	elements *ColumnBuilder
 	list     *ColumnBuilder // the list that this builder holds the elements of
 
@@ -43,15 +45,17 @@ type ColumnBuilder struct {
 	nulls       []int32
 	unchanged   []int32
 	substituted []int32
+	oversized   []int32
 	edges       []int64
 }
 
-func newColumnBuilder(field Field, size *int) *ColumnBuilder {
+func newColumnBuilder(field Field, gauge *gauge) *ColumnBuilder {
 	typ := field.Column.Type
-	c := &ColumnBuilder{id: field.Column.ID, typ: typ, key: field.Column.Key > 0, size: size,
-		scale: typ.Scale, zoned: typ.Kind == schema.TimestampTZ}
+	c := &ColumnBuilder{id: field.Column.ID, typ: typ, key: field.Column.Key > 0, gauge: gauge,
+		rowLimit: cmp.Or(field.RowLimit, math.MaxInt),
+		scale:    typ.Scale, zoned: typ.Kind == schema.TimestampTZ}
 	if typ.List {
-		c.elements = newColumnBuilder(Field{Column: schema.Column{Type: typ.Element()}}, size)
+		c.elements = newColumnBuilder(Field{Column: schema.Column{Type: typ.Element()}, RowLimit: field.RowLimit}, gauge)
 		c.elements.list = c
 		return c
 	}
@@ -183,13 +187,19 @@ func (c *ColumnBuilder) Invalid(printed []byte) {
 
 // Bytes adds a copy of a string, JSON text or binary. In text, bytes that are not UTF-8 become U+FFFD.
 func (c *ColumnBuilder) Bytes(value []byte) {
+	if c.passesLimit(len(value)) {
+		c.Null()
+		row := cmp.Or(c.list, c)
+		row.oversized = row.withLastRow(row.oversized)
+		return
+	}
 	valid := c.typ.Kind == schema.Binary || utf8.Valid(value)
 	if !valid {
 		value = bytes.ToValidUTF8(value, []byte("\uFFFD"))
 	}
 	c.starts = append(c.starts, int32(len(c.data)))
 	c.data = append(c.data, value...)
-	*c.size += len(value)
+	c.gauge.size += len(value)
 	c.rows++
 	if !valid {
 		c.Substituted()
@@ -205,24 +215,41 @@ func (c *ColumnBuilder) List() *ColumnBuilder {
 
 // Substituted records that the value just added is not exactly the source's, such as a flattened list.
 func (c *ColumnBuilder) Substituted() {
-	if c.list != nil {
-		c = c.list
+	c = cmp.Or(c.list, c)
+	c.substituted = c.withLastRow(c.substituted)
+}
+
+func (c *ColumnBuilder) withLastRow(rows []int32) []int32 {
+	if row, n := int32(c.rows-1), len(rows); n == 0 || rows[n-1] != row {
+		return append(rows, row)
 	}
-	if row, n := int32(c.rows-1), len(c.substituted); n == 0 || c.substituted[n-1] != row {
-		c.substituted = append(c.substituted, row)
+	return rows
+}
+
+func (c *ColumnBuilder) passesLimit(more int) bool {
+	return c.gauge.size-c.gauge.rowStart+more > c.rowLimit
+}
+
+// countElements adds the elements of the list just ended to the gauge, which has only their strings so far.
+func (c *ColumnBuilder) countElements() {
+	const offsetBytes = 4
+	size := (c.elements.rows - int(c.starts[c.rows-1])) * cmp.Or(c.elements.width, offsetBytes)
+	if size > 0 && c.passesLimit(size) {
+		c.oversized = c.withLastRow(c.oversized)
 	}
+	c.gauge.size += size
 }
 
 // finish hands over the first rows and empties the builder.
 func (c *ColumnBuilder) finish(rows int, moreToCome bool) Vector {
 	v := Vector{ID: c.id, Type: c.typ, Unchanged: rebase(c.unchanged, 0, rows),
-		Substituted: rebase(c.substituted, 0, rows), Edges: c.edges}
+		Substituted: rebase(c.substituted, 0, rows), Oversized: rebase(c.oversized, 0, rows), Edges: c.edges}
 	data := c.takeData(moreToCome)
 	if data.Len() > rows {
 		data = array.NewSliceData(data, 0, int64(rows))
 	}
 	v.Values = array.MakeFromData(data)
-	c.unchanged, c.substituted, c.edges = nil, nil, nil
+	c.unchanged, c.substituted, c.oversized, c.edges = nil, nil, nil, nil
 	return v
 }
 
@@ -249,7 +276,8 @@ func (c *ColumnBuilder) takeData(moreToCome bool) arrow.ArrayData {
 	c.rows, c.data, c.starts, c.nulls = 0, nil, nil, nil
 	if moreToCome { // the next batch will be much like this one, so it need not grow step by step
 		c.data = make([]byte, 0, min(bytesUsed+bytesUsed/16, batchBytes))
-		c.starts = make([]int32, 0, startsUsed+1)
+		c.starts = make([]int32, 0, min(startsUsed+1, batchBytes/4))
+		c.gauge.reserved += cap(c.data)
 	}
 	return data
 }

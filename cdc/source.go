@@ -53,3 +53,6 @@ var ErrGap = errors.New("the log that the pipeline needs is gone")
 
 // ErrShapeMoved means that a table is gone or no longer has the shape that the caller gave.
 var ErrShapeMoved = errors.New("the table's shape has changed")
+
+// ErrTooLarge means that a source cannot send a row, or a destination cannot hold it, however often that is tried.
+var ErrTooLarge = errors.New("a row is too large")

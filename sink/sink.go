@@ -54,7 +54,7 @@ type Table interface {
 }
 
 // Writer is one atomic commit, of any size, in bounded memory. Batches have the shape's types and no column that it
-// lacks. Later rows win over earlier ones.
+// lacks. Later rows win over earlier ones. A row that the destination cannot hold fails it with cdc.ErrTooLarge.
 type Writer interface {
 	// Write applies a batch. In the live table, Write or Commit fails with ErrRowMissing if an unchanged value has
 	// no previous row; in a shadow the value becomes NULL.

@@ -51,6 +51,9 @@ func ToShape(batch cdc.Batch, shape sink.Shape) (cdc.Batch, error) {
 		if !present {
 			continue
 		}
+		if len(v.Oversized) > 0 && (first == nil || int(v.Oversized[0]) < first.Row) {
+			first = oversized(int(v.Oversized[0]), column)
+		}
 		v, misfit := fit(v, batch.Ops, column)
 		if misfit != nil && (first == nil || misfit.Row < first.Row) {
 			first = misfit
@@ -75,11 +78,16 @@ func Faithfully(batch cdc.Batch, shape sink.Shape, overrides map[schema.ColumnID
 		return out, err
 	}
 	var first *Misfit
+	columns := make(map[schema.ColumnID]int, len(shape.Columns))
+	for i, column := range shape.Columns {
+		columns[column.ID] = i
+	}
 	for _, v := range batch.Vectors {
-		column, ok := shape.Column(v.ID)
-		if _, overridden := overrides[v.ID]; !ok || overridden || column.Type == v.Type || batch.Len() == 0 {
+		i, ok := columns[v.ID]
+		if _, overridden := overrides[v.ID]; !ok || overridden || shape.Columns[i].Type == v.Type || batch.Len() == 0 {
 			continue
 		}
+		column := shape.Columns[i]
 		converted, _ := out.Vector(v.ID)
 		if row, altered := firstAltered(v, converted, batch.Ops, column.Key); altered && (first == nil || row < first.Row) {
 			first = unfitValue(row, v.Type, column)
@@ -108,6 +116,11 @@ func firstAltered(original, converted cdc.Vector, ops []cdc.Op, key int) (int, b
 func unfitValue(row int, from schema.Type, column sink.Column) *Misfit {
 	return &Misfit{Row: row, Reason: fmt.Sprintf("column %q has a %s value that does not fit %s, its type at the destination",
 		column.Name, from, column.Type)}
+}
+
+func oversized(row int, column sink.Column) *Misfit {
+	return &Misfit{Row: row, Reason: fmt.Sprintf("column %q takes a row past the largest size, which is a quarter of memory_limit and at most 1 GB; "+
+		"list the column under exclude_columns, or else raise memory_limit or shrink the value, and run `tailwater backfill`", column.Name)}
 }
 
 func fit(v cdc.Vector, ops []cdc.Op, column sink.Column) (cdc.Vector, *Misfit) {

@@ -49,7 +49,7 @@ func (t *Table) applyRules(s Surroundings) {
 			t.demand("the rules for column "+t.ColumnName(c)+" changed", true)
 			t.Copy.Required = true
 			t.standStill(0) // the spool holds the column in its old form
-			t.Discarding = t.Live != nil
+			t.Discarding, t.Obstacle = t.Live != nil, ""
 		case wasExcluded && t.carries(c):
 			t.demand("column "+t.ColumnName(c)+" is no longer excluded", true)
 		case old.Types[c] != now.Types[c] && t.carries(c):

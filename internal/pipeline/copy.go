@@ -170,7 +170,7 @@ func (s *session) runAttempt(ctx context.Context, t *table, record *follow.Table
 	var chunks []backfill.Chunk
 	if !record.Copy.Empty {
 		chunks, err = s.pool.Copy(ctx, backfill.Job{
-			Source: s.source, Table: record.Source, Fields: record.Fields(), Size: record.Size, Whole: record.Rules.Replace,
+			Source: s.source, Table: record.Source, Fields: s.fields(record), Size: record.Size, Whole: record.Rules.Replace,
 			Shadow: shadow, Ledger: s.ledger(record), Progress: t.copied.add,
 			Prepare: func(batch cdc.Batch) (cdc.Batch, error) {
 				return convert.Faithfully(convert.Hash(batch, record.Rules.Hashed, s.cfg.HashKey), attempt.Shape, record.Rules.Types)
@@ -201,7 +201,7 @@ func (s *session) recoverCopy(ctx context.Context, t *table, record *follow.Tabl
 		return nil
 	case errors.Is(err, cdc.ErrShapeMoved) && !follow.SameSource(now, record):
 		return nil
-	case unfitChunk || unfitChange:
+	case unfitChunk || unfitChange || errors.Is(err, cdc.ErrTooLarge):
 		s.edit(t).AbandonAttempt()
 		t.staged.Obstruct(err.Error(), around, &s.journal)
 		return s.save(ctx)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/internal/spool"
 	"github.com/tailwater-cdc/tailwater/sink"
@@ -143,6 +144,9 @@ func (s *session) writeLive(ctx context.Context, t *table, plan *flushPlan) erro
 
 // recoverFlush turns the failures that have a remedy into that remedy.
 func (s *session) recoverFlush(ctx context.Context, t *table, plan *flushPlan, err error) error {
+	if errors.Is(err, cdc.ErrTooLarge) { // it does not say in which transaction
+		err = &misfit{plan.from, err.Error()}
+	}
 	unfit, isMisfit := errors.AsType[*misfit](err)
 	switch {
 	case isMisfit && plan.shape != plan.record.Live:

@@ -18,7 +18,9 @@ type reading struct {
 	inTransaction bool // only the reader touches it
 	transaction   uint64
 	readThrough   time.Time
-	rowCalls      int
+	lent          *cdc.Builder // what Rows last returned
+	lentSize      int
+	unmeasured    int    // roughly the bytes that builders have taken since they were last measured
 	spooled       int64  // bytes put in memory since it was last measured, plus what it held then
 	congested     *table // its spool nears the limit
 	overflows     []*table
@@ -60,8 +62,11 @@ func (h *handler) step(t *table) (*follow.Table, follow.Surroundings, *follow.Jo
 }
 
 func (h *handler) Rows(name schema.Name) *cdc.Builder {
-	if h.rowCalls++; h.rowCalls%1024 == 0 && h.err == nil {
-		h.err = h.boundBuilders()
+	if h.lent != nil {
+		h.unmeasured, h.lent = h.unmeasured+max(0, h.lent.Size()-h.lentSize), nil
+	}
+	if h.unmeasured > 1<<20 && h.err == nil {
+		h.unmeasured, h.err = 0, h.boundBuilders()
 	}
 	t := h.tracked(name)
 	if t == nil || t.builder == nil && !h.wants(t) {
@@ -69,7 +74,7 @@ func (h *handler) Rows(name schema.Name) *cdc.Builder {
 	}
 	if t.builder == nil {
 		record := t.current()
-		t.builder = cdc.NewBuilder(record.Fields(), func(batch cdc.Batch) error { return h.spoolRows(t, record, batch) })
+		t.builder = cdc.NewBuilder(h.fields(record), func(batch cdc.Batch) error { return h.spoolRows(t, record, batch) })
 	}
 	run := spool.Run{Place: h.transaction, Start: t.builder.Len()}
 	switch n := len(t.runs); {
@@ -78,6 +83,7 @@ func (h *handler) Rows(name schema.Name) *cdc.Builder {
 	case n == 0 || t.runs[n-1].Place != run.Place:
 		t.runs = append(t.runs, run)
 	}
+	h.lent, h.lentSize = t.builder, t.builder.Size()
 	return t.builder
 }
 

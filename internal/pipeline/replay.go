@@ -73,7 +73,7 @@ func (c *commit) replay(ctx context.Context, from, to uint64, see func(cdc.Batch
 
 // readKeys reads rows from the source as they are now.
 func (s *session) readKeys(ctx context.Context, record *follow.Table, keys []cdc.Key, emit func(cdc.Batch) error) error {
-	builder := cdc.NewBuilder(record.Fields(), func(batch cdc.Batch) error {
+	builder := cdc.NewBuilder(s.fields(record), func(batch cdc.Batch) error {
 		return emit(convert.Hash(batch, record.Rules.Hashed, s.cfg.HashKey))
 	})
 	if err := s.source.ReadKeys(ctx, record.Source, keys, builder); err != nil {

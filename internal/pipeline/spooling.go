@@ -18,6 +18,16 @@ const (
 	builderShare = 64
 )
 
+// fields says how a table's rows are read. A row is held several times over on its way, so its size has a limit that
+// grows with memory_limit, up to what the 32-bit lengths of Arrow and Parquet are sure to hold.
+func (s *session) fields(record *follow.Table) []cdc.Field {
+	fields := record.Fields()
+	for i := range fields {
+		fields[i].RowLimit = int(min(int64(s.cfg.MemoryLimit)/4, 1<<30))
+	}
+	return fields
+}
+
 // spoolRows takes a batch from a table's builder. Values are hashed first, so that no spool holds them clear.
 func (s *session) spoolRows(t *table, record *follow.Table, batch cdc.Batch) error {
 	runs := t.runs

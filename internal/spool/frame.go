@@ -2,12 +2,12 @@ package spool
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -22,7 +22,7 @@ const frameVersion = 1
 
 // frameHeader precedes a JSON description and an Arrow IPC stream, in little-endian order.
 type frameHeader struct {
-	Checksum    uint32 // CRC-32C of the rest of the frame
+	Checksum    uint32 // CRC-32C of what follows the header, and then of the rest of the header
 	Version     uint32
 	First, Last uint64
 	Description uint32 // bytes
@@ -44,75 +44,115 @@ type vectorDescription struct {
 	Type        schema.Type     `json:"type"`
 	Unchanged   []int32         `json:"unchanged,omitempty"`
 	Substituted []int32         `json:"substituted,omitempty"`
+	Oversized   []int32         `json:"oversized,omitempty"`
 	Edges       []int64         `json:"edges,omitempty"`
 }
 
-func checksum(frame []byte) uint32 {
-	return crc32.Checksum(frame[4:], crc32.MakeTable(crc32.Castagnoli))
+// A frame passes through a buffer of this size, so that a large value is never copied in memory.
+const bufferBytes = 64 << 10
+
+// tally measures the bytes that are written to it.
+type tally struct {
+	length   int64
+	checksum uint32
 }
 
-func encodeFrame(into []byte, entry Entry) ([]byte, error) {
+func (t *tally) Write(data []byte) (int, error) {
+	t.length, t.checksum = t.length+int64(len(data)), crc32.Update(t.checksum, crc32.MakeTable(crc32.Castagnoli), data)
+	return len(data), nil
+}
+
+// seal is the checksum of a frame with this header.
+func (t tally) seal(header []byte) uint32 {
+	_, _ = t.Write(header[4:headerBytes])
+	return t.checksum
+}
+
+// writeFrame writes an entry at an offset, through the buffer, and returns the frame's length.
+func writeFrame(file io.WriterAt, at int64, buffer *bufio.Writer, entry Entry) (int64, error) {
+	buffer.Reset(io.NewOffsetWriter(file, at+headerBytes))
+	var body tally
+	out := io.MultiWriter(&body, buffer)
+	if err := json.NewEncoder(out).Encode(describe(entry)); err != nil {
+		return 0, err
+	}
+	described := body.length
+	if err := writeValues(out, entry.Batch); err != nil {
+		return 0, err
+	}
+	if err := buffer.Flush(); err != nil {
+		return 0, err
+	}
+	header, err := binary.Append(nil, binary.LittleEndian, frameHeader{Version: frameVersion, First: entry.Runs[0].Place, Last: last(entry),
+		Description: uint32(described), Values: uint32(body.length - described)})
+	if err != nil {
+		return 0, err
+	}
+	binary.LittleEndian.PutUint32(header, body.seal(header))
+	_, err = file.WriteAt(header, at)
+	return headerBytes + body.length, err
+}
+
+func describe(entry Entry) description {
 	d := description{Truncate: entry.Batch.Truncate, Ops: entry.Batch.Ops}
 	for _, run := range entry.Runs {
 		d.Places, d.Starts = append(d.Places, run.Place), append(d.Starts, run.Start)
 	}
-	var fields []arrow.Field
-	var columns []arrow.Array
-	for i, v := range entry.Batch.Vectors {
-		d.Vectors = append(d.Vectors, vectorDescription{v.ID, v.Type, v.Unchanged, v.Substituted, v.Edges})
-		fields = append(fields, arrow.Field{Name: strconv.Itoa(i), Type: v.Values.DataType(), Nullable: true})
-		columns = append(columns, v.Values)
+	for _, v := range entry.Batch.Vectors {
+		d.Vectors = append(d.Vectors, vectorDescription{v.ID, v.Type, v.Unchanged, v.Substituted, v.Oversized, v.Edges})
 	}
-	out := bytes.NewBuffer(append(into, make([]byte, headerBytes)...))
-	if err := json.NewEncoder(out).Encode(d); err != nil {
-		return nil, err
+	return d
+}
+
+func writeValues(out io.Writer, batch cdc.Batch) error {
+	if len(batch.Vectors) == 0 {
+		return nil
 	}
-	described := out.Len()
-	if len(columns) > 0 {
-		layout := arrow.NewSchema(fields, nil)
-		writer := ipc.NewWriter(out, ipc.WithSchema(layout))
-		if err := writer.Write(array.NewRecordBatch(layout, columns, int64(entry.Batch.Len()))); err != nil {
-			return nil, err
-		}
-		if err := writer.Close(); err != nil {
-			return nil, err
-		}
+	fields, columns := make([]arrow.Field, len(batch.Vectors)), make([]arrow.Array, len(batch.Vectors))
+	for i, v := range batch.Vectors {
+		fields[i], columns[i] = arrow.Field{Name: strconv.Itoa(i), Type: v.Values.DataType(), Nullable: true}, v.Values
 	}
-	frame := out.Bytes()
-	header := frameHeader{Version: frameVersion, First: entry.Runs[0].Place, Last: last(entry),
-		Description: uint32(described - headerBytes), Values: uint32(len(frame) - described)}
-	if _, err := binary.Encode(frame, binary.LittleEndian, header); err != nil {
-		return nil, err
+	layout := arrow.NewSchema(fields, nil)
+	writer := ipc.NewWriter(out, ipc.WithSchema(layout))
+	if err := writer.Write(array.NewRecordBatch(layout, columns, int64(batch.Len()))); err != nil {
+		return err
 	}
-	binary.LittleEndian.PutUint32(frame, checksum(frame))
-	return frame, nil
+	return writer.Close()
 }
 
 type frameReader struct {
-	in    *bufio.Reader
-	left  int64
-	frame []byte
+	file    io.ReaderAt
+	at, end int64
+	buffer  *bufio.Reader
 }
 
-// next reads a frame, and decodes it if it may hold a transaction from one place up to another.
+func newFrameReader(file io.ReaderAt, length int64) *frameReader {
+	return &frameReader{file: file, end: length, buffer: bufio.NewReaderSize(nil, bufferBytes)}
+}
+
+func (r *frameReader) more() bool { return r.at < r.end }
+
+func (r *frameReader) section(at, length int64) *bufio.Reader {
+	r.buffer.Reset(io.NewSectionReader(r.file, at, length))
+	return r.buffer
+}
+
+// next checks a frame, and then decodes it if it may hold a transaction from one place up to another.
 func (r *frameReader) next(from, to uint64) (entry Entry, wanted bool, err error) {
 	var header frameHeader
-	start, err := r.in.Peek(headerBytes)
-	if err == nil {
-		_, err = binary.Decode(start, binary.LittleEndian, &header)
+	raw := make([]byte, headerBytes)
+	if _, err = r.file.ReadAt(raw, r.at); err == nil {
+		_, err = binary.Decode(raw, binary.LittleEndian, &header)
 	}
-	length := headerBytes + int64(header.Description) + int64(header.Values)
-	if err != nil || length > r.left {
+	start, length := r.at+headerBytes, int64(header.Description)+int64(header.Values)
+	if err != nil || start+length > r.end {
 		return entry, false, ErrLost
 	}
-	if int64(cap(r.frame)) < length {
-		r.frame = make([]byte, length)
-	}
-	frame := r.frame[:length]
-	if _, err := io.ReadFull(r.in, frame); err != nil || checksum(frame) != header.Checksum {
+	var body tally
+	if _, err := r.section(start, length).WriteTo(&body); err != nil || body.length != length || body.seal(raw) != header.Checksum {
 		return entry, false, ErrLost
 	}
-	r.left -= length
+	r.at = start + length
 	if header.Version != frameVersion {
 		return entry, false, fmt.Errorf("the spool has format version %d, and this release reads %d; run the newer release that wrote it",
 			header.Version, frameVersion)
@@ -120,14 +160,27 @@ func (r *frameReader) next(from, to uint64) (entry Entry, wanted bool, err error
 	if header.Last < from || header.First >= to {
 		return entry, false, nil
 	}
-	described := headerBytes + int(header.Description)
-	entry, err = decodeEntry(frame[headerBytes:described], frame[described:])
+	content, described := r.section(start, length), make([]byte, header.Description)
+	if _, err := io.ReadFull(content, described); err != nil {
+		return entry, false, ErrLost
+	}
+	entry, err = decodeEntry(described, content)
 	return entry, err == nil, err
 }
 
-func decodeEntry(described, values []byte) (Entry, error) {
+// sound reports whether every row that the description names is one of its rows.
+func (d description) sound() bool {
+	outside := func(row int32) bool { return row < 0 || int(row) >= len(d.Ops) }
+	return len(d.Places) > 0 && len(d.Places) == len(d.Starts) && slices.IsSorted(d.Starts) &&
+		d.Starts[0] >= 0 && d.Starts[len(d.Starts)-1] <= len(d.Ops) &&
+		!slices.ContainsFunc(d.Vectors, func(v vectorDescription) bool {
+			return slices.ContainsFunc(slices.Concat(v.Unchanged, v.Substituted, v.Oversized), outside)
+		})
+}
+
+func decodeEntry(described []byte, values io.Reader) (Entry, error) {
 	var d description
-	if err := json.Unmarshal(described, &d); err != nil || len(d.Places) == 0 || len(d.Places) != len(d.Starts) {
+	if err := json.Unmarshal(described, &d); err != nil || !d.sound() {
 		return Entry{}, ErrLost
 	}
 	entry := Entry{Batch: cdc.Batch{Truncate: d.Truncate, Ops: d.Ops}}
@@ -138,13 +191,17 @@ func decodeEntry(described, values []byte) (Entry, error) {
 		return entry, nil
 	}
 	// The reader copies into memory of Go's heap, and is not released, so that the record outlives it.
-	reader, err := ipc.NewReader(bytes.NewReader(values))
-	if err != nil || !reader.Next() || int(reader.RecordBatch().NumCols()) != len(d.Vectors) {
+	reader, err := ipc.NewReader(values)
+	if err != nil || !reader.Next() {
+		return Entry{}, ErrLost
+	}
+	record := reader.RecordBatch()
+	if int(record.NumCols()) != len(d.Vectors) || int(record.NumRows()) != len(d.Ops) {
 		return Entry{}, ErrLost
 	}
 	for i, v := range d.Vectors {
-		entry.Batch.Vectors = append(entry.Batch.Vectors, cdc.Vector{ID: v.ID, Type: v.Type,
-			Values: reader.RecordBatch().Column(i), Unchanged: v.Unchanged, Substituted: v.Substituted, Edges: v.Edges})
+		entry.Batch.Vectors = append(entry.Batch.Vectors, cdc.Vector{ID: v.ID, Type: v.Type, Values: record.Column(i),
+			Unchanged: v.Unchanged, Substituted: v.Substituted, Oversized: v.Oversized, Edges: v.Edges})
 	}
 	return entry, nil
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -102,16 +101,14 @@ func (s *Spool) fill(seg *segment) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	var frame []byte
+	buffer := bufio.NewWriterSize(nil, bufferBytes)
 	for len(s.memory) > 0 && !seg.closed {
 		entry := s.memory[0]
-		if frame, err = encodeFrame(frame[:0], entry); err != nil {
+		length, err := writeFrame(file, seg.Length, buffer, entry)
+		if err != nil {
 			return err
 		}
-		if _, err := file.WriteAt(frame, seg.Length); err != nil {
-			return err
-		}
-		seg.Length, seg.Last, seg.synced = seg.Length+int64(len(frame)), last(entry), false
+		seg.Length, seg.Last, seg.synced = seg.Length+length, last(entry), false
 		seg.closed = seg.Length >= segmentBytes
 		s.memory, s.inMemory = s.memory[1:], s.inMemory-entry.Batch.Size()
 	}
@@ -174,8 +171,7 @@ func (s *Spool) readSegment(seg Segment, from, to uint64) iter.Seq2[Entry, error
 			return
 		}
 		defer func() { _ = file.Close() }()
-		frames := frameReader{in: bufio.NewReader(io.LimitReader(file, seg.Length)), left: seg.Length}
-		for frames.left > 0 {
+		for frames := newFrameReader(file, seg.Length); frames.more(); {
 			entry, wanted, err := frames.next(from, to)
 			if err != nil {
 				yield(Entry{}, err)

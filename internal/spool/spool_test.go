@@ -1,11 +1,12 @@
 package spool
 
 import (
-	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/internal/fuzztest"
 	"github.com/tailwater-cdc/tailwater/schema"
 )
 
@@ -157,14 +159,47 @@ func TestAFailedSpillLosesNothing(t *testing.T) {
 	}
 }
 
+func frameOf(t testing.TB, entry Entry) []byte {
+	s := Open(t.TempDir(), Manifest{})
+	s.Append(entry)
+	if err := s.Spill(); err != nil {
+		t.Fatal(err)
+	}
+	frame, err := os.ReadFile(filepath.Join(s.dir, s.segments[0].Name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return frame
+}
+
 func FuzzFrame(f *testing.F) {
-	seed, _ := encodeFrame(nil, entryAt(1, 2, 3))
+	entry := entryAt(1, 2, 3)
+	seed := frameOf(f, entry)
 	f.Add(seed)
 	f.Add(seed[:headerBytes])
 	f.Fuzz(func(t *testing.T, data []byte) {
-		frames := frameReader{in: bufio.NewReader(bytes.NewReader(data)), left: int64(len(data))}
-		if entry, wanted, err := frames.next(0, None); err == nil && wanted && len(entry.Runs) == 0 {
-			t.Error("an entry without a transaction was accepted")
+		fuzztest.LimitAllocation(t, 16*len(data))
+		got, wanted, err := newFrameReader(bytes.NewReader(data), int64(len(data))).next(0, None)
+		if err == nil && (!wanted || !bytes.HasPrefix(data, seed) || !reflect.DeepEqual(describe(got), describe(entry))) {
+			t.Errorf("a damaged frame gave %+v", got)
+		}
+	})
+}
+
+// FuzzDescription reaches behind the checksum, which no fuzzer passes.
+func FuzzDescription(f *testing.F) {
+	seed := frameOf(f, entryAt(1, 2, 3))
+	valuesStart := headerBytes + binary.LittleEndian.Uint32(seed[headerBytes-8:])
+	f.Add(seed[headerBytes:valuesStart])
+	f.Add([]byte(`{"ops":"AAAA","places":[1,2],"starts":[2,9],"vectors":[{},{"substituted":[7]}]}`))
+	f.Fuzz(func(t *testing.T, described []byte) {
+		fuzztest.LimitAllocation(t, 1024*len(described))
+		entry, err := decodeEntry(described, bytes.NewReader(seed[valuesStart:]))
+		if err != nil && !errors.Is(err, ErrLost) {
+			t.Fatalf("%v would not have the table copied again", err)
+		}
+		if part, ok := entry.between(2, 3); ok {
+			new(cdc.Tally).Add(part.Batch)
 		}
 	})
 }

@@ -136,8 +136,8 @@ func (f *File) tooLarge(r row) error {
 			largest = i
 		}
 	}
-	return fmt.Errorf("a row takes %d bytes, mostly in column %q, and BigQuery takes at most 100 MB; list the column "+
-		"under exclude_columns, or shrink the value and backfill the table", len(f.line), f.columns[largest].Name)
+	return fmt.Errorf("%w: it takes %d bytes, mostly in column %q, and BigQuery takes at most 100 MB; list the column "+
+		"under exclude_columns, or shrink the value and run `tailwater backfill`", cdc.ErrTooLarge, len(f.line), f.columns[largest].Name)
 }
 
 // Fields lists the columns of the staging table.
