@@ -108,7 +108,7 @@ func explain(err error) error {
 	switch {
 	case wire.Code(err) == mariaDBSameID, strings.Contains(err.Error(), "same server_uuid"):
 		return fmt.Errorf("another reader uses the same server id; stop it, or set source.server_id: %w", err)
-	case wire.Code(err) == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && !strings.Contains(err.Error(), "max_allowed_packet"):
+	case wire.Code(err) == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG: // also an event of over 1 GB, which no setting lets pass
 		return fmt.Errorf("%w: %w", cdc.ErrGap, err)
 	}
 	return fmt.Errorf("read the binary log: %w", err)

@@ -120,6 +120,9 @@ func explain(err error) error {
 		return cdc.ErrShapeMoved
 	case session.Is(err, session.InsufficientPrivilege):
 		return fmt.Errorf("%w; the role needs SELECT on the table, and BYPASSRLS if it has row security", err)
+	case session.IsTooLarge(err):
+		return fmt.Errorf("%w: PostgreSQL cannot send 1 GB of text or more; list the largest column under exclude_columns, "+
+			"or shrink the value and run `tailwater backfill`", cdc.ErrTooLarge)
 	case session.DataException(err) != "": // their messages quote values
 		return fmt.Errorf("the server refused a value (SQLSTATE %s); its log has the details", session.DataException(err))
 	}

@@ -71,3 +71,10 @@ func DataException(err error) string {
 	}
 	return ""
 }
+
+// IsTooLarge reports whether a value or a row passed the 1 GB that the server can print.
+func IsTooLarge(err error) bool {
+	const programLimit = "54000"
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (refusal.Code == programLimit || strings.HasPrefix(refusal.Message, "invalid memory alloc request size"))
+}

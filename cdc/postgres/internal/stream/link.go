@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -68,6 +69,9 @@ func explain(err *pgconn.PgError) error {
 	const missingFile = "58P01"
 	if err.Code == session.UndefinedObject || err.Code == missingFile { // the publication at that time; a WAL segment
 		return fmt.Errorf("%w: %w", cdc.ErrGap, err)
+	}
+	if session.IsTooLarge(err) && strings.Contains(err.Where, "pgoutput") {
+		return fmt.Errorf("%w: the server cannot get past a row of 1 GB of text or more: %w", cdc.ErrGap, err)
 	}
 	return fmt.Errorf("the server ended the stream: %w", err)
 }
