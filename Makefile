@@ -6,7 +6,7 @@ FUZZTIME ?= 30s
 ANALYZER := sink/bigquery/sqlcheck
 BINARY := $(CURDIR)/bin/tailwater
 
-.PHONY: build dist tools test test-sql lint demo fuzz soak
+.PHONY: build dist tools test test-sql lint demo fuzz soak limits
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BINARY)' ./cmd/tailwater
@@ -40,3 +40,7 @@ fuzz:
 
 soak: build tools
 	TAILWATER='$(BINARY)' TAILWATER_SOAK=1 go test -vet=off -count=1 -timeout 6h ./e2e
+
+# RUN narrows it, as in `make limits RUN=Columns/mysql`.
+limits: build tools
+	TAILWATER='$(BINARY)' TAILWATER_LIMITS=1 go test -vet=off -count=1 -timeout 2h -v -run '^TestLimit.*$(RUN)' ./e2e

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog"
 	sqlcatalog "github.com/apache/iceberg-go/catalog/sql"
+	"github.com/apache/iceberg-go/table"
 	_ "modernc.org/sqlite" // the catalog's driver
 )
 
@@ -51,7 +52,8 @@ func (l localIceberg) exists() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (l localIceberg) read(t testing.TB, schema, name string) *tableData {
+// load returns nil if there is no such table.
+func (l localIceberg) load(t testing.TB, schema, name string) *table.Table {
 	t.Helper()
 	if !l.exists() {
 		return nil
@@ -61,19 +63,26 @@ func (l localIceberg) read(t testing.TB, schema, name string) *tableData {
 	defer db.Close()
 	cat, err := sqlcatalog.NewCatalog("tailwater", db, sqlcatalog.SQLite, iceberg.Properties{"init_catalog_tables": "false"})
 	must(t, err)
-	ctx := context.Background()
-	table, err := cat.LoadTable(ctx, []string{schema, name})
+	loaded, err := cat.LoadTable(context.Background(), []string{schema, name})
 	if errors.Is(err, catalog.ErrNoSuchTable) {
 		return nil
 	}
 	must(t, err)
+	return loaded
+}
 
+func (l localIceberg) read(t testing.TB, schema, name string) *tableData {
+	t.Helper()
+	table := l.load(t, schema, name)
+	if table == nil {
+		return nil
+	}
 	data := &tableData{name: name, types: map[string]string{}, snapshots: len(table.Metadata().Snapshots())}
 	for _, field := range table.Schema().Fields() {
 		data.columns = append(data.columns, field.Name)
 		data.types[field.Name] = field.Type.String()
 	}
-	_, batches, err := table.Scan().ToArrowRecords(ctx)
+	_, batches, err := table.Scan().ToArrowRecords(context.Background())
 	must(t, err)
 	for batch, err := range batches {
 		must(t, err)
