@@ -157,11 +157,19 @@ func (s *source) Follow(ctx context.Context, table schema.Table, _ cdc.Position)
 	if err != nil {
 		return err
 	}
-	if err := s.publication.Follow(ctx, known); err != nil {
+	// The stream must see that the table has joined, or it could not tell if it left again.
+	for seen := false; !seen && err == nil; {
+		if err = s.publication.Follow(ctx, known); err == nil {
+			err = s.stream.Observe(ctx)
+		}
+		if err == nil {
+			seen, err = s.publication.Holds(ctx, known)
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("follow %s: %w", table.Name, err)
 	}
-	// The stream must learn that the table has joined, or it could not tell if it left again.
-	return s.stream.Observe(ctx)
+	return nil
 }
 
 func (s *source) Unfollow(ctx context.Context, name schema.Name) error {

@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func TestCheckReportsEveryFault(t *testing.T) {
 func TestGuardKeepsTheApplicationWorking(t *testing.T) {
 	r := sharedReplica(t, testserver.Postgres)
 	r.exec(parts + "; CREATE DOMAIN code AS int; CREATE TABLE kept (id int PRIMARY KEY); CREATE TABLE typed (id code PRIMARY KEY, n int)")
-	for _, name := range []string{"a", "b", "c", "d", "e", `"f.(g"`} {
+	for _, name := range []string{"a", "b", "c", "d", "e", `"f.(g"`, "h"} {
 		r.exec("CREATE TABLE " + name + " (id int PRIMARY KEY, n int)")
 	}
 	r.exec("CREATE UNIQUE INDEX d_identity ON d (id); ALTER TABLE d REPLICA IDENTITY USING INDEX d_identity")
@@ -81,6 +82,7 @@ func TestGuardKeepsTheApplicationWorking(t *testing.T) {
 		"ALTER TABLE c REPLICA IDENTITY NOTHING; DELETE FROM c", "DROP INDEX d_identity; DELETE FROM d",
 		"DROP DOMAIN code CASCADE; DELETE FROM typed", "ALTER TABLE t2 REPLICA IDENTITY NOTHING; DELETE FROM t",
 		"ALTER TABLE public.e SET UNLOGGED; INSERT INTO e VALUES (1); ALTER TABLE e SET LOGGED", `alter table "f.(g" set  unlogged`,
+		"DO $$ BEGIN EXECUTE format('ALTER TABLE %I SET UNLOGGED', 'h'); END $$",
 	} {
 		r.exec(migration)
 	}
@@ -132,6 +134,25 @@ func TestFollowWaitsForOpenWritersAndBlocksNone(t *testing.T) {
 	r.sync()
 	if events := r.takeEvents(); !slices.Equal(events, []string{"new t"}) {
 		t.Errorf("the events are %q", events)
+	}
+}
+
+func TestATableThatLeavesWhileItJoinsIsPublishedAgain(t *testing.T) {
+	r := sharedReplica(t, testserver.Postgres)
+	r.exec(plain)
+	r.start()
+	must(t, r.source.Fence(r.ctx))
+	writer, err := r.DB().BeginTx(r.ctx, nil)
+	must(t, err)
+	_, err = writer.ExecContext(r.ctx, "INSERT INTO t VALUES (3)")
+	must(t, err)
+	followed := make(chan error, 1)
+	go func() { followed <- r.source.Follow(r.ctx, r.table("t").shape, cdc.Position{}) }()
+	r.eventually("SELECT (" + published + ") = 't'")
+	_, err = writer.ExecContext(r.ctx, "ALTER TABLE t REPLICA IDENTITY NOTHING; ALTER TABLE t REPLICA IDENTITY DEFAULT")
+	must(t, errors.Join(err, writer.Commit(), <-followed))
+	if tables := r.query(published); tables != "t" {
+		t.Errorf("the publication holds %q", tables)
 	}
 }
 

@@ -1,10 +1,14 @@
 DECLARE
   member regclass;
+  statements text;
 BEGIN
   -- Each candidate is tried apart, and no failure here may reach the application's statement.
   IF tg_event = 'ddl_command_start' THEN
     -- A published table cannot be made unlogged. Before the statement runs, only its text says which table it is.
-    IF current_query() !~* '\mset\s+unlogged\M' THEN
+    -- The call stack has the text of a statement that a function has put together.
+    GET DIAGNOSTICS statements = PG_CONTEXT;
+    statements := current_query() || ';' || statements;
+    IF statements !~* '\mset\s+unlogged\M' THEN
       RETURN;
     END IF;
   ELSIF tg_tag NOT IN ('ALTER TABLE', 'ALTER TYPE', 'CREATE TABLE') AND tg_tag NOT LIKE 'DROP %' THEN
@@ -20,7 +24,7 @@ BEGIN
     SELECT DISTINCT tree.root FROM tree JOIN pg_class c ON c.oid = tree.part
     WHERE CASE
       WHEN tg_event = 'ddl_command_start' THEN
-        c.oid = tree.root AND current_query() ~* ('(^|[\s."])' || regexp_replace(replace(c.relname, '"', '""'), '(\W)', '\\\1', 'g')
+        c.oid = tree.root AND statements ~* ('(^|[\s."])' || regexp_replace(replace(c.relname, '"', '""'), '(\W)', '\\\1', 'g')
           || '[\s"*][^;]*\mset\s+unlogged\M')
       WHEN NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary AND i.indimmediate) THEN true
       WHEN c.relkind = 'p' THEN false

@@ -84,6 +84,12 @@ func (p Publication) Follow(ctx context.Context, wanted *catalog.Table) error {
 	return err
 }
 
+// Holds reports whether the table is published now.
+func (p Publication) Holds(ctx context.Context, wanted *catalog.Table) (bool, error) {
+	table, err := p.followable(ctx, p.Pool, wanted)
+	return err == nil && table.Membership != "", err
+}
+
 func (p Publication) add(ctx context.Context, wanted *catalog.Table) (table *catalog.Table, added bool, err error) {
 	err = session.RetryLocked(ctx, func() error {
 		if table, err = p.followable(ctx, p.Pool, wanted); err != nil || table.Membership != "" {
