@@ -4,14 +4,18 @@ import (
 	"context"
 
 	"github.com/tailwater-cdc/tailwater/internal/state"
+	"github.com/tailwater-cdc/tailwater/schema"
 )
 
 // Sync returns once everything committed before the call is in the destination, or cannot get there.
-func (l *Local) Sync(ctx context.Context) (Status, error) {
+func (l *Local) Sync(ctx context.Context) (Status, error) { return l.sync(ctx) }
+
+// sync waits only for the tables, if any are named.
+func (l *Local) sync(ctx context.Context, tables ...schema.Name) (Status, error) {
 	if err := l.CheckFirstStart(ctx); err != nil {
 		return Status{}, err
 	}
-	if err := l.submit(ctx, state.Request{Kind: state.Sync}); err != nil {
+	if err := l.submit(ctx, state.Request{Kind: state.Sync, Tables: tables}); err != nil {
 		return Status{}, err
 	}
 	return l.Status(context.WithoutCancel(ctx))

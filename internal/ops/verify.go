@@ -114,8 +114,8 @@ func (v *verifier) learn(status Status) {
 	}
 }
 
-func (v *verifier) Sync(ctx context.Context) error {
-	status, err := v.local.Sync(ctx)
+func (v *verifier) Sync(ctx context.Context, name schema.Name) error {
+	status, err := v.local.sync(ctx, name)
 	if err == nil {
 		v.learn(status)
 	}
@@ -178,7 +178,7 @@ func (v *verifier) repair(ctx context.Context, name schema.Name, remedy verify.R
 	if err := v.local.submit(ctx, request); err != nil && !errors.Is(err, ErrQueued) { // the sync queues behind it
 		return err
 	}
-	return v.Sync(ctx)
+	return v.Sync(ctx, name)
 }
 
 // addProofs says when each table was last proven equal.

@@ -92,7 +92,8 @@ func (s *session) flushDue(t *table, now time.Time, spacing time.Duration, enoug
 		return true
 	case !t.holds(s.head.Seq):
 		return false
-	case s.syncs > 0 && t.holds(s.urgentTo):
+	}
+	if seq, awaited := s.awaited(t); awaited && t.holds(seq) {
 		return true
 	}
 	interval := max(t.settings.FlushInterval, spacing)
@@ -133,7 +134,8 @@ func (s *session) copyDue(t *table, now time.Time) bool {
 	if r.Copy == nil || s.fencedAt.IsZero() || !t.mayCopy(now) {
 		return false
 	}
-	return r.Attempt() != nil || r.Copy.Asked || s.syncs > 0 || now.Sub(t.reshapedAt) >= copyQuiet || now.Sub(t.demandedAt) >= copyMaxWait
+	_, awaited := s.awaited(t)
+	return r.Attempt() != nil || r.Copy.Asked || awaited || now.Sub(t.reshapedAt) >= copyQuiet || now.Sub(t.demandedAt) >= copyMaxWait
 }
 
 // launch runs one job of a table in the background.
@@ -186,7 +188,8 @@ func (s *session) conclude(ctx context.Context, t *table, j *job, err error) {
 	}
 	j.notUntil = time.Now().Add(wait)
 	s.logFor(t).Warn("work on a table failed, and will be tried again", zap.Error(err), zap.Duration("in", wait))
-	if lasting := j.failures >= notifiedAfter || s.syncs > 0; lasting && !notified && t.failure() != "" {
+	_, awaited := s.awaited(t)
+	if lasting := j.failures >= notifiedAfter || awaited; lasting && !notified && t.failure() != "" {
 		t.activity.FailureNotified = true
 		s.tell(ctx, t, notice.Notice{Kind: notice.TableFailed, Detail: j.failure})
 	}

@@ -50,7 +50,7 @@ func (s *session) takeRequests(ctx context.Context) {
 
 // serve carries out a request that takes time. If the session ends first, the next one takes it up.
 func (s *session) serve(ctx context.Context, request state.Request) {
-	err := s.sync(ctx)
+	err := s.sync(ctx, request.Tables)
 	s.estimateWaiting(ctx)
 	if err == nil && request.Kind == state.Maintain {
 		err = s.maintainNow(ctx, request)

@@ -58,8 +58,7 @@ type session struct {
 	copies      int
 	maintaining bool
 	changed     chan struct{} // closed and replaced whenever a job ends
-	syncs       int
-	urgentTo    uint64
+	syncs       []*syncGoal
 	serving     int // requests in progress
 	lastRequest int64
 	fencedAt    time.Time // when the last finished fence began

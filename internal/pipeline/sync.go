@@ -7,21 +7,43 @@ import (
 
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/internal/state"
+	"github.com/tailwater-cdc/tailwater/schema"
 )
 
-// sync returns once every table has everything that was committed before the call, or cannot get it.
-func (s *session) sync(ctx context.Context) error {
+// syncGoal is what a running sync waits for.
+type syncGoal struct {
+	seq    uint64
+	tables []schema.Name // empty for all
+}
+
+func (g *syncGoal) covers(t *table) bool { return len(g.tables) == 0 || slices.Contains(g.tables, t.name) }
+
+// awaited returns the furthest Seq up to which a sync waits for the table, if one does.
+func (s *session) awaited(t *table) (seq uint64, ok bool) {
+	for _, goal := range s.syncs {
+		if goal.covers(t) {
+			seq, ok = max(seq, goal.seq), true
+		}
+	}
+	return seq, ok
+}
+
+// sync returns once the tables, or all, have everything that was committed before the call, or cannot get it.
+func (s *session) sync(ctx context.Context, tables []schema.Name) error {
 	if err := s.fence(ctx); err != nil {
 		s.fail(err)
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	goal, began := s.head.Seq, time.Now()
-	s.syncs, s.urgentTo = s.syncs+1, max(s.urgentTo, goal)
-	defer func() { s.syncs-- }()
+	goal, began := &syncGoal{s.head.Seq, tables}, time.Now()
+	s.syncs = append(s.syncs, goal)
+	defer func() { s.syncs = slices.DeleteFunc(s.syncs, func(other *syncGoal) bool { return other == goal }) }()
 	failuresBefore := map[*table]int64{}
 	for _, t := range s.tables {
+		if !goal.covers(t) {
+			continue
+		}
 		t.retryNow()
 		t.opened = t.opened && s.once // someone may have dropped it or rolled it back since
 		failuresBefore[t] = t.activity.Failures
@@ -38,7 +60,7 @@ func (s *session) sync(ctx context.Context) error {
 	var traceErr error
 	for traceFailures := 0; ctx.Err() == nil; {
 		untraced := traceFailures < failedAfter && slices.ContainsFunc(s.progress.Cascades, func(c state.Cascade) bool {
-			return c.Place < goal && s.traceable(c)
+			return c.Place < goal.seq && s.traceable(c)
 		})
 		if !untraced && s.settled(goal, began, failuresBefore) {
 			return traceErr
@@ -60,13 +82,13 @@ func (s *session) sync(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (s *session) settled(goal uint64, began time.Time, failuresBefore map[*table]int64) bool {
+func (s *session) settled(goal *syncGoal, began time.Time, failuresBefore map[*table]int64) bool {
 	now := time.Now()
 	for _, t := range s.tables {
 		r := t.record
 		givenUp := t.activity.Failures > failuresBefore[t] && (t.failure() != "" || r.Paused)
 		// A copy begun since holds everything; another may be due already, and so on for ever.
-		if givenUp || t.copiedSince.After(began) && r.Copy != nil && !r.Copy.Required {
+		if !goal.covers(t) || givenUp || t.copiedSince.After(began) && r.Copy != nil && !r.Copy.Required {
 			continue
 		}
 		if r.Swapping != nil || t.mayCopy(now) || t.needsCleaning() && t.copy.failures == 0 || !t.opened && r.Followed() && r.Live != nil {
@@ -76,8 +98,8 @@ func (s *session) settled(goal uint64, began time.Time, failuresBefore map[*tabl
 			continue
 		}
 		reshapes := r.Refusal == nil && t.reshape || r.Refusal != nil && r.Copy == nil && now.After(t.retryShapeAt)
-		repairs := t.mayRepair() && slices.ContainsFunc(r.Repairs, func(repair follow.Repair) bool { return repair.Place < goal })
-		if reshapes || repairs || t.holds(goal) {
+		repairs := t.mayRepair() && slices.ContainsFunc(r.Repairs, func(repair follow.Repair) bool { return repair.Place < goal.seq })
+		if reshapes || repairs || t.holds(goal.seq) {
 			return false
 		}
 	}

@@ -23,8 +23,8 @@ const memoryShare = 32
 
 // Pipeline is what keeps the destination up to date.
 type Pipeline interface {
-	// Sync returns once everything committed before the call is in the destination, or cannot get there.
-	Sync(ctx context.Context) error
+	// Sync returns once the table has everything that was committed before the call, or cannot get it.
+	Sync(ctx context.Context, name schema.Name) error
 	// Table reads a table's present record, and why it could not be written as of the last sync, if it could not.
 	Table(ctx context.Context, name schema.Name) (record *follow.Table, failure string, err error)
 }
@@ -56,7 +56,7 @@ func (v *Verifier) Table(ctx context.Context, name schema.Name) (Result, error) 
 	if _, isUnfit := errors.AsType[unfit](err); ctx.Err() == nil && (err != nil && !isUnfit || errors.Is(err, errMoved)) {
 		// A migration or a swap may have come between, which the pipeline knows of after a sync.
 		if v.outage == nil {
-			v.outage = v.pipeline.Sync(ctx)
+			v.outage = v.pipeline.Sync(ctx, name)
 		}
 		if v.outage == nil {
 			result, err = v.compare(ctx, name)
@@ -162,7 +162,7 @@ func (c *comparison) compareByKey(ctx context.Context) error {
 
 // sync brings the destination up to date, and fails unless the table is still what is being compared.
 func (c *comparison) sync(ctx context.Context) error {
-	if err := c.verifier.pipeline.Sync(ctx); err != nil {
+	if err := c.verifier.pipeline.Sync(ctx, c.name); err != nil {
 		return fmt.Errorf("sync: %w", err)
 	}
 	now, err := c.verifier.plan(ctx, c.name)
