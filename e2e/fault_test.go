@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,11 +68,14 @@ func TestTheDaemonOutlivesACrashOfTheSource(t *testing.T) {
 			t.Parallel()
 			server := testserver.Start(t, variant)
 			p := pipelineWithEssays(t, server, variant.IsPostgres())
+			p.configure("lag_alert: 1s")
+			notices := p.newInbox()
 			p.start()
 			p.call("sync")
 			p.db.Exec(t, "UPDATE essay SET stars = 1")
 			server.Stop()
-			eventually(t, "the trouble in status", func() bool { return callJSON[struct{ Trouble string }](p, "status").Trouble != "" })
+			p.awaitTrouble()
+			notices.await("lag")
 			p.call("pause", "other") // commands are taken meanwhile
 			server.Restart()
 			_, err := p.db.DB().ExecContext(t.Context(), "DELETE FROM essay WHERE id < 500")
@@ -84,28 +88,110 @@ func TestTheDaemonOutlivesACrashOfTheSource(t *testing.T) {
 	}
 }
 
-func TestADestinationThatIsAwayLosesNothing(t *testing.T) {
-	t.Parallel()
-	p := pipelineWithEssays(t, testserver.Shared(t, testserver.MySQL), false)
-	p.call("sync")
-	// A file in place of the table's folder fails every write to it, also for root.
-	folders, err := filepath.Glob(filepath.Join(p.dir, "lake", "*", "essay*"))
+// takeAway puts a file in place of a table's folder, which fails every write to it, also for root.
+func (p *pipeline) takeAway(table string) (putBack func()) {
+	t := p.t
+	folders, err := filepath.Glob(filepath.Join(p.dir, "lake", "*", table+"*"))
 	if err != nil || len(folders) != 1 {
 		t.Fatalf("the table's folder is one of %v: %v", folders, err)
 	}
 	away := filepath.Join(p.dir, "away")
 	must(t, os.Rename(folders[0], away))
 	must(t, os.WriteFile(folders[0], nil, 0o600))
+	return func() {
+		must(t, os.Remove(folders[0]))
+		must(t, os.Rename(away, folders[0]))
+	}
+}
+
+func TestAFailingTableBacksOffWhileTheRestFlow(t *testing.T) {
+	t.Parallel()
+	p := pipelineWithEssays(t, testserver.Shared(t, testserver.MySQL), false)
+	p.call("sync")
+	putBack, notices := p.takeAway("essay"), p.newInbox()
 	p.start()
 	p.db.Exec(t, "DELETE FROM essay WHERE id < 500; INSERT INTO other VALUES (1)")
 	p.expect(3, "sync")
 	p.assertStatus("essay", "failed", 1)
 	p.assertEqual("other")
-	p.stop()
-
-	must(t, os.Remove(folders[0]))
-	must(t, os.Rename(away, folders[0]))
+	for _, wait := range []string{"250ms", "500ms", "1s", "2s"} {
+		p.awaitLog(`"in":"` + wait + `"`)
+	}
+	notices.await("table_failed")
+	putBack()
+	notices.await("table_recovered")
 	p.call("sync")
 	p.assertEqual()
 	p.assertStatus("essay", "streaming", 1)
+	p.stop()
+}
+
+func TestADestinationThatIsDownForLongDoesNotHoldTheLog(t *testing.T) {
+	t.Parallel()
+	p := pipelineWithEssays(t, testserver.Shared(t, testserver.Postgres), true)
+	p.call("sync")
+	putBack := p.takeAway("essay")
+	p.start()
+	p.db.Exec(t, "DELETE FROM essay WHERE id < 500")
+	released := slotHasPassed(t, p.db)
+	if soaking() { // it takes a minute, and a stop does the same at once
+		awaitTrue(t, p.db, released)
+		p.kill()
+	} else {
+		p.expect(3, "sync")
+		p.stop()
+		awaitTrue(t, p.db, released)
+	}
+	putBack()
+	p.call("sync")
+	p.assertEqual()
+	p.assertStatus("essay", "streaming", 1)
+}
+
+// slotHasPassed is a condition that holds once the pipeline's slot no longer keeps the log that has been written so far.
+func slotHasPassed(t testing.TB, db *testserver.Database) string {
+	return fmt.Sprintf("confirmed_flush_lsn >= '%s' FROM pg_replication_slots WHERE database = current_database()",
+		queryText(t, db, "SELECT pg_current_wal_flush_lsn()::text"))
+}
+
+func TestTheSlotOfAnIdleDatabaseKeepsUpWithABusyOne(t *testing.T) {
+	t.Parallel()
+	server := testserver.Shared(t, testserver.PostgresOwner)
+	p, busy := pipelineWithEssays(t, server, true), server.NewDatabase(t)
+	p.start()
+	p.call("sync")
+	snapshots := p.table("essay").snapshots
+	for round := range 2 {
+		busy.Exec(t, fmt.Sprintf("CREATE TABLE t%d AS SELECT generate_series(1, 20000)", round))
+		awaitTrue(t, p.db, slotHasPassed(t, p.db))
+	}
+	if now := p.table("essay").snapshots; now != snapshots {
+		t.Errorf("the idle table went from %d snapshots to %d", snapshots, now)
+	}
+	p.stop()
+}
+
+func TestASpoolThatOverflowsDuringEveryCopyFailsItsTable(t *testing.T) {
+	t.Parallel()
+	p := pipelineWithEssays(t, testserver.Shared(t, testserver.Postgres), true)
+	p.configure("state: {spool_limit: 100KB}")
+	p.configure(slowCopy)
+	p.start()
+	eventually(t, "the table to fail", func() bool {
+		p.db.Exec(t, "UPDATE essay SET body = concat(body, 'a') WHERE id < 200")
+		return p.status("essay").Status == "failed"
+	})
+	if reason := p.status("essay").Reason; !strings.Contains(reason, "state.spool_limit") {
+		t.Errorf("the reason is %q", reason)
+	}
+	p.db.Exec(t, "INSERT INTO other VALUES (1)")
+	p.expect(3, "sync")
+	p.assertEqual("other")
+	p.stop()
+
+	p.configure("state: {spool_limit: 100MB}")
+	p.configure(fastCopy)
+	p.call("backfill", "essay")
+	p.call("sync")
+	p.assertEqual()
 }

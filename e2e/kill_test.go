@@ -71,6 +71,13 @@ func (l *ledger) transfer() string {
 		COMMIT;`, closed, l.lastID, l.ids[to], 1+l.random.IntN(9))
 }
 
+func (l *ledger) transfers(t testing.TB, count int) {
+	t.Helper()
+	for range count {
+		l.db.Exec(t, l.transfer())
+	}
+}
+
 // migration goes round changes that need a copy and changes that need none.
 func (l *ledger) migration(n int) string {
 	retype := "MODIFY label varchar(20)"

@@ -23,6 +23,9 @@ const patience = 3 * time.Minute
 var buildDir string
 
 func TestMain(m *testing.M) {
+	if at := os.Getenv(stageVariable); at != "" {
+		os.Exit(runUntil(at))
+	}
 	// These tests mostly wait, so more of them than there are cores run at once, unless -parallel says otherwise.
 	err := flag.Set("test.parallel", strconv.Itoa(min(2*runtime.GOMAXPROCS(0), 16)))
 	if err == nil {

@@ -91,7 +91,11 @@ func merge(into, extra map[string]any) {
 }
 
 func (p *pipeline) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, binary(p.t), args...)
+	return p.commandOf(ctx, binary(p.t), args...)
+}
+
+func (p *pipeline) commandOf(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = p.dir
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "TAILWATER") {

@@ -3,10 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -189,6 +186,20 @@ func TestVerifyTellsUncheckedFromWrong(t *testing.T) {
 	p.assertNowhere("unapproved")
 }
 
+func TestVerifyDoesNotWaitForAnotherTablesBackfill(t *testing.T) {
+	t.Parallel()
+	p := pipelineWithEssays(t, testserver.Shared(t, testserver.Postgres), true)
+	p.configure(slowCopy)
+	p.start()
+	p.awaitCopied(2)
+	eventually(t, "the other copy", func() bool { return p.status("other").Status == "streaming" })
+	p.bypass("INSERT INTO other VALUES (1)")
+	if found := p.verify(3, "other")["other"].findings(); found != "missing 1" {
+		t.Errorf("it found %q", found)
+	}
+	p.assertStatus("essay", "backfilling", 0)
+}
+
 // write runs statements, one after another, until the returned function is called.
 func write(t *testing.T, db *testserver.Database, next func(n int) string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -281,35 +292,21 @@ func TestVerifyOutlastsMigrations(t *testing.T) {
 
 func TestVerifyRunsOnScheduleAndNotifiesOnce(t *testing.T) {
 	t.Parallel()
-	var mu sync.Mutex
-	var notices []string
-	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		mu.Lock()
-		defer mu.Unlock()
-		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "verify_difference") {
-			notices = append(notices, string(body))
-		}
-	}))
-	defer hook.Close()
-	notified := func() []string {
-		mu.Lock()
-		defer mu.Unlock()
-		return slices.Clone(notices)
-	}
 	p := pipelineWithAccounts(t, testserver.Shared(t, testserver.MySQL).NewDatabase(t), 100)
 	p.db.Exec(t, "INSERT INTO account VALUES (987654321, 'x', 0, 0)")
-	p.configure(fmt.Sprintf("{verify: {every: 1s}, notify: [{webhook: {url: %q}}]}", hook.URL))
+	p.configure("verify: {every: 1s}")
+	notices := p.newInbox()
 	p.start()
 	p.call("sync")
 	eventually(t, "a proof", func() bool { return !p.verifiedAt("account").IsZero() })
 	p.bypass("UPDATE account SET name = 'altered' WHERE id = 987654321")
-	eventually(t, "the notice", func() bool { return len(notified()) > 0 })
+	notices.await("verify_difference")
 	p.stop()
 	found := strings.Count(p.log(), `"different"`)
 	p.start()
 	eventually(t, "two more comparisons", func() bool { return strings.Count(p.log(), `"different"`) >= found+2 })
 	p.stop()
-	if all := notified(); len(all) != 1 || !strings.Contains(all[0], `["name"]`) || strings.Contains(all[0]+p.log(), "987654321") {
+	if all := notices.of("verify_difference"); len(all) != 1 || !strings.Contains(all[0], `["name"]`) || strings.Contains(all[0]+p.log(), "987654321") {
 		t.Fatalf("notified %q", all)
 	}
 }

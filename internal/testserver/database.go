@@ -34,6 +34,11 @@ func (s *Server) NewDatabase(t testing.TB) *Database {
 	if err != nil {
 		t.Fatalf("create a database on %s: %v", s.Variant, err)
 	}
+	return s.database(t, name)
+}
+
+func (s *Server) database(t testing.TB, name string) *Database {
+	t.Helper()
 	pool, err := s.engine.open(s.Port, name)
 	if err != nil {
 		t.Fatalf("connect to %s: %v", s.Variant, err)

@@ -65,10 +65,7 @@ func (m *mysql) initialize(dir string, extraFlags []string) error {
 			cmd.Args = append(cmd.Args, flag)
 		}
 	}
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("initialize: %w\n%s", err, output)
-	}
-	return nil
+	return run(cmd)
 }
 
 func (m *mysql) command(dir string, port int, extraFlags []string) *exec.Cmd {

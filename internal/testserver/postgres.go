@@ -52,17 +52,12 @@ func unprivileged(program string, args ...string) *exec.Cmd {
 }
 
 func (p *postgres) initialize(dir string, _ []string) error {
-	if os.Geteuid() == 0 {
-		if err := os.Chown(dir, nobody, nobody); err != nil {
-			return err
-		}
+	if err := giveToPostgres(dir); err != nil {
+		return err
 	}
 	cmd := unprivileged(p.initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
 	cmd.Dir = dir
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("initdb: %w\n%s", err, output)
-	}
-	return nil
+	return run(cmd)
 }
 
 func (p *postgres) command(_ string, port int, extraFlags []string) *exec.Cmd {

@@ -124,7 +124,8 @@ func engineFor(t testing.TB, v Variant) engine {
 	return nil
 }
 
-func newServer(v Variant, e engine, extraFlags []string) (*Server, error) {
+// newFolder returns a server that has no data yet.
+func newFolder(v Variant, e engine, extraFlags []string) (*Server, error) {
 	dir, err := os.MkdirTemp("", "tailwater-db-")
 	if err != nil {
 		return nil, err
@@ -134,7 +135,15 @@ func newServer(v Variant, e engine, extraFlags []string) (*Server, error) {
 	if s.reaper, err = startReaper(dir, signal); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	if err = e.initialize(dir, extraFlags); err == nil {
+	return s, nil
+}
+
+func newServer(v Variant, e engine, extraFlags []string) (*Server, error) {
+	s, err := newFolder(v, e, extraFlags)
+	if err != nil {
+		return nil, err
+	}
+	if err = e.initialize(s.dir, extraFlags); err == nil {
 		err = s.launchOnFreePort()
 	}
 	if err != nil {
@@ -225,12 +234,16 @@ func (s *Server) asAdmin(work func(context.Context, *sql.DB) error) error {
 
 // Stop ends the server as a crash would. What was committed stays.
 func (s *Server) Stop() {
+	_, signal := s.engine.crashSignal()
+	s.stopWith(signal)
+}
+
+func (s *Server) stopWith(signal os.Signal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.process == nil {
 		return
 	}
-	_, signal := s.engine.crashSignal()
 	_ = s.process.Signal(signal) // it may have exited already
 	<-s.exited
 	s.process = nil

@@ -1,0 +1,225 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/tailwater-cdc/tailwater/internal/testserver"
+)
+
+// site is a ledger on a server of its own, and a pipeline that reaches it through an address that can move.
+type site struct {
+	*pipeline
+	server      *testserver.Server
+	application *ledger
+	name        address
+}
+
+func newSite(t *testing.T, variant testserver.Variant, flags ...string) *site {
+	s := &site{server: testserver.Start(t, variant, flags...)}
+	s.pipeline = newPipeline(t, s.server.NewDatabase(t))
+	s.application, s.name = openLedger(t, s.db), s.throughProxy(s.server, "")
+	s.configure("flush_interval: 100ms")
+	return s
+}
+
+// moveTo ends the server, and has the application and the address go on with the same database in another.
+func (s *site) moveTo(server *testserver.Server, db *testserver.Database) {
+	s.server.Stop()
+	s.server, s.db, s.application.db = server, db, db
+	s.name.pointAt(server)
+}
+
+func queryText(t testing.TB, db *testserver.Database, statement string) (answer string) {
+	t.Helper()
+	must(t, db.DB().QueryRowContext(t.Context(), statement).Scan(&answer))
+	return answer
+}
+
+func awaitTrue(t testing.TB, db *testserver.Database, condition string) {
+	t.Helper()
+	eventually(t, condition, func() bool { return queryText(t, db, "SELECT "+condition) == "true" })
+}
+
+func TestAFailoverWithASynchronisedSlotCostsNoCopy(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testserver.Postgres)
+	if queryText(t, s.db, "SHOW server_version_num") < "170000" {
+		t.Skip("slots are synchronised from PostgreSQL 17")
+	}
+	standby := s.server.Snapshot("--sync_replication_slots=on", "--hot_standby_feedback=on", "--primary_slot_name=standby",
+		fmt.Sprintf("--primary_conninfo=host=127.0.0.1 port=%d user=postgres dbname=postgres", s.server.Port))
+	must(t, os.WriteFile(standby.DataPath("standby.signal"), nil, 0o666))
+	s.server.Restart()
+	s.db.Exec(t, "SELECT pg_create_physical_replication_slot('standby', true)")
+	s.db.Exec(t, "ALTER SYSTEM SET synchronized_standby_slots = 'standby'")
+	s.db.Exec(t, "SELECT pg_reload_conf()")
+	standby.Restart()
+	copied := s.db.On(t, standby)
+	s.start()
+	eventually(t, "the slot on the standby", func() bool {
+		s.application.transfers(t, 1)
+		s.db.Exec(t, "SELECT pg_log_standby_snapshot()") // the slot is kept once it has moved on
+		return queryText(t, copied, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE synced AND NOT temporary)") == "true"
+	})
+	s.application.transfers(t, 20)
+	s.call("sync")
+
+	s.name.spoil("timeout", `{"timeout": 0}`) // these reach the standby, and not the pipeline
+	s.application.transfers(t, 20)
+	awaitTrue(t, copied, fmt.Sprintf("pg_last_wal_replay_lsn() >= '%s'", queryText(t, s.db, "SELECT pg_current_wal_flush_lsn()::text")))
+	s.moveTo(standby, copied)
+	s.name.mend()
+	s.awaitLog("it is a standby") // the address moved before the promotion
+	s.db.Exec(t, "SELECT pg_promote()")
+	s.application.transfers(t, 20)
+	s.db.Exec(t, "ALTER TABLE account ADD COLUMN note text")
+	s.call("sync")
+	s.assertEqual()
+	s.assertStatus("account", "streaming", 1)
+	s.stop()
+}
+
+func TestAFailoverWithGTIDsCostsNoCopy(t *testing.T) {
+	t.Parallel()
+	variants := []testserver.Variant{testserver.MySQL}
+	if soaking() {
+		variants = append(variants, testserver.MariaDB)
+	}
+	for _, variant := range variants {
+		t.Run(string(variant), func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, variant)
+			replica := s.server.Snapshot("--server-id=2", "--log-slave-updates")
+			must(t, os.RemoveAll(replica.DataPath("auto.cnf"))) // it holds the server's UUID
+			s.server.Restart()
+			replica.Restart()
+			follow := "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %d, SOURCE_USER = 'root', SOURCE_AUTO_POSITION = 1"
+			executed, await := "SELECT @@gtid_executed", "DO WAIT_FOR_EXECUTED_GTID_SET('%s', 100)"
+			if variant == testserver.MariaDB {
+				follow = `SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos;
+					CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = %d, MASTER_USER = 'root', MASTER_USE_GTID = slave_pos`
+				executed, await = "SELECT @@gtid_binlog_pos", "DO MASTER_GTID_WAIT('%s', 100)"
+			}
+			copied := s.db.On(t, replica)
+			copied.Exec(t, fmt.Sprintf(follow+"; START REPLICA", s.server.Port))
+			s.start()
+			s.application.transfers(t, 20)
+			s.call("sync")
+
+			s.name.spoil("timeout", `{"timeout": 0}`) // these reach the replica, and not the pipeline
+			s.application.transfers(t, 20)
+			s.db.Exec(t, "ALTER TABLE account ADD COLUMN note text")
+			copied.Exec(t, fmt.Sprintf(await+"; STOP REPLICA", queryText(t, s.db, executed)))
+			s.moveTo(replica, copied)
+			s.name.mend()
+			s.application.transfers(t, 20)
+			s.call("sync")
+			s.assertEqual()
+			s.assertStatus("account", "streaming", 1)
+			s.stop()
+		})
+	}
+}
+
+// The restored server has the old one's identity, and has written past the pipeline's position before they meet.
+func TestARestoredServerIsAGap(t *testing.T) {
+	t.Parallel()
+	variants := []testserver.Variant{testserver.Postgres, testserver.MariaDB}
+	if soaking() {
+		variants = testserver.Variants()
+	}
+	for _, variant := range variants {
+		t.Run(string(variant), func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, variant)
+			s.call("sync")
+			restored := s.server.Snapshot()
+			s.server.Restart()
+			s.db.Exec(t, "DELETE FROM account WHERE id < 10")
+			s.call("sync")
+			s.assertEqual()
+			s.assertStatus("account", "streaming", 1)
+
+			restored.Restart()
+			s.moveTo(restored, s.db.On(t, restored))
+			s.application.transfers(t, 200)
+			said := s.expect(0, "sync").stderr
+			if !strings.Contains(said, "every table is copied again") || variant.IsPostgres() && !strings.Contains(said, "no longer holds") {
+				t.Errorf("the gap was not reported:\n%s", said)
+			}
+			s.assertEqual()
+			s.assertStatus("account", "streaming", 2)
+		})
+	}
+}
+
+func TestAnotherServerAtTheAddressIsAGap(t *testing.T) {
+	t.Parallel()
+	variants := []testserver.Variant{testserver.Postgres, testserver.MariaDB}
+	if soaking() {
+		variants = testserver.Variants()
+	}
+	for _, variant := range variants {
+		t.Run(string(variant), func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, variant)
+			s.configure("source: {on_gap: halt}")
+			notices := s.newInbox()
+			s.start()
+			s.application.transfers(t, 5)
+			s.call("sync")
+			before := assertLedgerWhole(t, s.pipeline)
+
+			stranger := testserver.Start(t, variant)
+			s.moveTo(stranger, stranger.NewDatabase(t))
+			s.db.Exec(t, "CREATE TABLE account (id bigint PRIMARY KEY, balance int NOT NULL); INSERT INTO account VALUES (1, 1)")
+			s.expect(3, "sync")
+			s.assertStatus("account", "halted", 1)
+			notices.await("log_gap")
+			if now := assertLedgerWhole(t, s.pipeline); now != before {
+				t.Fatal("the halted table moved")
+			}
+			s.call("changes", "approve", "--all")
+			s.call("sync")
+			s.assertEqual()
+			s.stop()
+		})
+	}
+}
+
+// These are the steps of docs/postgres.md.
+func TestAMajorUpgradeNeedsNoCopy(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testserver.Postgres)
+	s.db.Exec(t, "CREATE TABLE other (id int PRIMARY KEY)")
+	s.configure("source: {on_gap: halt}")
+	s.application.transfers(t, 5)
+	s.call("sync")
+	s.call("teardown")
+	upgraded := s.server.Upgrade()
+	upgraded.Restart()
+	s.moveTo(upgraded, s.db.On(t, upgraded))
+	s.db.Exec(t, "INSERT INTO other VALUES (1)") // one writer came back too early
+
+	s.expect(3, "sync")
+	s.call("changes", "approve", "--all", "--no-backfill")
+	s.call("sync")
+	s.application.transfers(t, 5)
+	s.call("sync")
+	s.assertEqual("account")
+	if reason := s.status("account").Reason; !strings.Contains(reason, "incomplete") {
+		t.Errorf("before any proof, its status says %q", reason)
+	}
+	if repaired := s.assertVerified("--repair")["other"].Repaired; repaired == nil || repaired.findings() != "missing 1" {
+		t.Errorf("it repaired %+v", repaired)
+	}
+	s.assertEqual()
+	for _, table := range []string{"account", "other"} {
+		if status := s.status(table); status.Backfills != 1 || status.Status != "streaming" || status.Reason != "" {
+			t.Errorf("after the proof: %+v", status)
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/Shopify/toxiproxy/v2"
+	"github.com/rs/zerolog"
+
+	"github.com/tailwater-cdc/tailwater/internal/testserver"
+)
+
+// address stands between a pipeline and its source, as a network or a service's name does.
+type address struct {
+	t     testing.TB
+	proxy *toxiproxy.Proxy
+}
+
+func loopback(server *testserver.Server) string { return fmt.Sprintf("127.0.0.1:%d", server.Port) }
+
+// throughProxy has the pipeline reach the server through a new address, with further options in its URL.
+func (p *pipeline) throughProxy(server *testserver.Server, options string) address {
+	p.t.Helper()
+	zerolog.SetGlobalLevel(zerolog.Disabled) // toxics use the global logger
+	proxy := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), "source", "127.0.0.1:0", loopback(server))
+	must(p.t, proxy.Start())
+	p.t.Cleanup(proxy.Stop)
+	p.configure(fmt.Sprintf("source: {url: %q}", strings.Replace(p.db.URL, loopback(server), proxy.Listen, 1)+options))
+	return address{p.t, proxy}
+}
+
+func (a address) pointAt(server *testserver.Server) {
+	a.t.Helper()
+	must(a.t, a.proxy.Update(&toxiproxy.Proxy{Listen: a.proxy.Listen, Upstream: loopback(server), Enabled: true}))
+}
+
+// spoil applies a toxic to what the server sends, on open connections and on new ones.
+func (a address) spoil(kind, attributes string) {
+	a.t.Helper()
+	_, err := a.proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type": %q, "attributes": %s}`, kind, attributes)))
+	must(a.t, err)
+}
+
+func (a address) mend() { a.proxy.Toxics.ResetToxics(a.t.Context()) }
+
+func (p *pipeline) awaitTrouble() {
+	p.t.Helper()
+	eventually(p.t, "the trouble in status", func() bool {
+		p.assertRunning()
+		return callJSON[struct{ Trouble string }](p, "status").Trouble != ""
+	})
+}
+
+func (p *pipeline) awaitLog(text string) {
+	p.t.Helper()
+	eventually(p.t, text, func() bool {
+		p.assertRunning()
+		return strings.Contains(p.log(), text)
+	})
+}
+
+// largeTransaction takes more than two megabytes of log.
+const largeTransaction = "BEGIN; INSERT INTO other VALUES (1); UPDATE essay SET stars = 1, body = concat(body, 'x'); COMMIT"
+
+func (p *pipeline) assertNoneOfTheLargeTransaction() {
+	p.t.Helper()
+	if rows := p.table("other").rows; len(rows) > 0 {
+		p.t.Fatal("a row of a transaction that never arrived whole was written")
+	}
+	for _, row := range p.table("essay").project(p.t, "stars") {
+		if row[0] != "0" {
+			p.t.Fatal("readers see a part of a transaction")
+		}
+	}
+}
+
+func onEachFamilyThroughAProxy(t *testing.T, test func(*testing.T, *pipeline, address)) {
+	t.Parallel()
+	for variant, options := range map[testserver.Variant]string{testserver.PostgresOwner: "", testserver.MySQL: "?timeout=10s"} {
+		t.Run(string(variant), func(t *testing.T) {
+			t.Parallel()
+			// A server of its own, since a MySQL reader gets every database's log.
+			server := testserver.Start(t, variant)
+			p := pipelineWithEssays(t, server, variant.IsPostgres())
+			network := p.throughProxy(server, options)
+			p.start()
+			p.call("sync")
+			test(t, p, network)
+		})
+	}
+}
+
+func TestAConnectionThatFailsInMidTransactionLosesNothing(t *testing.T) {
+	onEachFamilyThroughAProxy(t, func(t *testing.T, p *pipeline, network address) {
+		recovers := func() {
+			t.Helper()
+			network.mend()
+			p.call("sync")
+			p.assertEqual()
+			p.assertStatus("essay", "streaming", 1)
+			p.db.Exec(t, "DELETE FROM other; UPDATE essay SET stars = 0")
+			p.call("sync")
+		}
+		t.Log("cut, at every attempt")
+		network.spoil("limit_data", `{"bytes": 1500000}`)
+		p.db.Exec(t, largeTransaction)
+		eventually(t, "two cuts", func() bool { return strings.Count(p.log(), "the log cannot be read") >= 2 })
+		p.assertNoneOfTheLargeTransaction()
+		recovers()
+
+		t.Log("too slow for a stop to wait")
+		network.spoil("bandwidth", `{"rate": 50}`) // in kB/s
+		p.db.Exec(t, largeTransaction)
+		time.Sleep(time.Second)
+		p.stop()
+		p.assertNoneOfTheLargeTransaction()
+		network.mend()
+		p.start()
+		recovers()
+
+		t.Log("a black hole")
+		network.spoil("bandwidth", `{"rate": 50}`)
+		p.db.Exec(t, largeTransaction)
+		time.Sleep(2 * time.Second)
+		network.spoil("timeout", `{"timeout": 0}`)
+		p.awaitTrouble()
+		p.assertNoneOfTheLargeTransaction()
+		recovers()
+		p.stop()
+	})
+}
