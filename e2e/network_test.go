@@ -106,7 +106,7 @@ func TestAConnectionThatFailsInMidTransactionLosesNothing(t *testing.T) {
 		t.Log("cut, at every attempt")
 		network.spoil("limit_data", `{"bytes": 1500000}`)
 		p.db.Exec(t, largeTransaction)
-		eventually(t, "two cuts", func() bool { return strings.Count(p.log(), "the log cannot be read") >= 2 })
+		eventually(t, "two cuts", func() bool { return strings.Count(p.log(), "the pipeline was interrupted") >= 2 })
 		p.assertNoneOfTheLargeTransaction()
 		recovers()
 

@@ -50,7 +50,7 @@ func (s *session) control(ctx, flushCtx context.Context) {
 		case <-s.wake:
 			poll = s.once
 		case <-s.lease.Lost():
-			s.fail(errors.Join(errState, state.ErrDeposed))
+			s.fail(stateFailure(state.ErrDeposed))
 		case <-ctx.Done():
 		}
 	}

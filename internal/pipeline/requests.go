@@ -19,7 +19,7 @@ func (s *session) takeRequests(ctx context.Context) {
 	}
 	if err != nil {
 		if ctx.Err() == nil {
-			s.fail(errors.Join(errState, err))
+			s.fail(stateFailure(err))
 		}
 		return
 	}

@@ -110,7 +110,7 @@ func (r *Runner) loop(ctx context.Context, once bool, ready func()) error {
 		}
 		wait := retry.NextBackOff()
 		if gap == nil || !prepared {
-			r.Logger.Error("the log cannot be read; trying again", zap.Error(err), zap.Duration("in", wait.Round(time.Millisecond)))
+			r.Logger.Error("the pipeline was interrupted; trying again", zap.Error(err), zap.Duration("in", wait.Round(time.Millisecond)))
 			r.noteTrouble(ctx, once, err)
 		}
 		for until := time.Now().Add(wait); time.Now().Before(until) && ctx.Err() == nil; sleep(ctx, tick) {

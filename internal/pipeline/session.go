@@ -7,6 +7,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -202,6 +203,8 @@ func (s *session) fence(ctx context.Context) error {
 // errState marks a failure to write the state or the spool, which leaves the session unfit to go on.
 var errState = errors.New("the pipeline cannot record its progress")
 
+func stateFailure(cause error) error { return fmt.Errorf("%w: %w", errState, cause) }
+
 // save stores the open step, or ends the session.
 func (s *session) save(ctx context.Context) error {
 	if s.unfit != nil {
@@ -210,7 +213,7 @@ func (s *session) save(ctx context.Context) error {
 	}
 	if err := s.registry.save(ctx); err != nil {
 		s.discard()
-		s.unfit = errors.Join(errState, err)
+		s.unfit = stateFailure(err)
 		s.fail(s.unfit)
 		return s.unfit
 	}

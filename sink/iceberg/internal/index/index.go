@@ -135,6 +135,11 @@ type pebbleLogger struct{ *zap.SugaredLogger }
 // Infof drops Pebble's routine messages.
 func (pebbleLogger) Infof(string, ...any) {}
 
+// Fatalf ends the process, as Pebble demands when it cannot write its list of files.
+func (l pebbleLogger) Fatalf(format string, args ...any) {
+	l.Fatalw("the key index cannot go on; make room in state.dir and start again, and nothing is lost", "error", fmt.Sprintf(format, args...))
+}
+
 func (x *Index) newOptions(lock *pebble.Lock) *pebble.Options {
 	options := &pebble.Options{
 		CacheSize:          x.cacheSize,
