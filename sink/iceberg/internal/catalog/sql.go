@@ -48,20 +48,19 @@ func (s sqlTables) get(ctx context.Context, name Name) (string, error) {
 func (s sqlTables) swap(ctx context.Context, name Name, previous string, next *Head) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err == nil {
-		defer func() { _ = tx.Rollback() }()
-		if err = s.point(ctx, tx, name, previous, next.Path); err == nil {
-			err = tx.Commit()
-		}
-	}
-	if err != nil {
+	// Without a transaction, so that a process that freezes here holds no lock against its successor.
+	if err := s.point(ctx, s.db, name, previous, next.Path); err != nil {
 		return fmt.Errorf("update the catalog: %w", err)
 	}
 	return nil
 }
 
-func (s sqlTables) point(ctx context.Context, tx *sql.Tx, name Name, previous, next string) error {
+// executor is a database or a transaction.
+type executor interface {
+	ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error)
+}
+
+func (s sqlTables) point(ctx context.Context, tx executor, name Name, previous, next string) error {
 	statement := `UPDATE iceberg_tables SET metadata_location = $4, previous_metadata_location = $5
 		WHERE catalog_name = $1 AND table_namespace = $2 AND table_name = $3 AND metadata_location = $5`
 	if previous == "" {
