@@ -16,7 +16,7 @@ import (
 )
 
 // replicas returns two processes' worth of one pipeline. They share the state and the warehouse, and no local disk.
-func replicas(t *testing.T, db *testserver.Database, stateURL string) (first, second *pipeline) {
+func replicas(t testing.TB, db *testserver.Database, stateURL string) (first, second *pipeline) {
 	first, second = newPipeline(t, db), newPipeline(t, db)
 	second.destination = first.destination
 	for _, p := range []*pipeline{first, second} {
@@ -116,6 +116,45 @@ func TestAFrozenLeaderIsReplacedAndComesBackAsAStandby(t *testing.T) {
 		t.Errorf("the table was copied %d times", copies)
 	}
 	frozen.stop()
+}
+
+// Nobody commits in its place here, so the destination's own check would let it through.
+func TestALeaderThatWakesWithoutItsLockCommitsNothing(t *testing.T) {
+	t.Parallel()
+	server := testserver.Shared(t, testserver.Postgres)
+	db, stateDB := server.NewDatabase(t), server.NewDatabase(t)
+	db.Exec(t, "CREATE TABLE item (id int PRIMARY KEY); INSERT INTO item VALUES (1); CREATE TABLE marker (id int PRIMARY KEY)")
+	frozen, other := replicas(t, db, stateDB.URL)
+	frozen.configure("tables: {rules: [{match: item, flush_interval: 1h}]}")
+	frozen.start()
+	frozen.call("sync")
+	db.Exec(t, "INSERT INTO item VALUES (2); INSERT INTO marker VALUES (1)")
+	eventually(t, "both rows to be read", func() bool { return len(frozen.table("marker").rows) == 1 })
+
+	frozen.signal(syscall.SIGSTOP)
+	stateDB.Exec(t, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'tailwater state'")
+	other.call("pause", "item")    // which takes the lock for a moment
+	frozen.signal(syscall.SIGTERM) // which has a leader flush
+	if !frozen.daemon.end(syscall.SIGCONT) {
+		t.Fatal("the old leader did not end")
+	}
+	if rows := other.table("item").rows; len(rows) != 1 {
+		t.Errorf("the table has %d rows", len(rows))
+	}
+	other.call("resume", "item")
+	other.call("sync")
+	other.assertEqual()
+}
+
+func TestASuccessorCommitsTheBacklogWithoutWaitingForTheInterval(t *testing.T) {
+	t.Parallel()
+	p := pipelineWithTable(t, testserver.Shared(t, testserver.Postgres))
+	p.configure("flush_interval: 1h")
+	p.call("sync")
+	p.db.Exec(t, "INSERT INTO item VALUES (2)")
+	p.start()
+	eventually(t, "the backlog", func() bool { return len(p.table("item").rows) == 2 })
+	p.stop()
 }
 
 func TestAMovedStateGoesOnWithoutACopy(t *testing.T) {

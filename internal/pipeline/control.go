@@ -93,7 +93,7 @@ func (s *session) flushDue(t *table, now time.Time, spacing time.Duration, enoug
 	case !t.holds(s.head.Seq):
 		return false
 	}
-	if seq, awaited := s.awaited(t); awaited && t.holds(seq) {
+	if seq, awaited := s.awaited(t); awaited && t.holds(seq) || t.holds(s.backlogTo) {
 		return true
 	}
 	interval := max(t.settings.FlushInterval, spacing)

@@ -63,6 +63,7 @@ type session struct {
 	serving     int // requests in progress
 	lastRequest int64
 	fencedAt    time.Time // when the last finished fence began
+	backlogTo   uint64    // what lies before it waited through a restart or a takeover, and is flushed at once
 	cascades    cascadeClock
 	checkpoints checkpoints
 	health      healthReport
@@ -188,6 +189,9 @@ func (s *session) fence(ctx context.Context) error {
 	defer s.mu.Unlock()
 	s.noteTime(began)
 	first := s.fencedAt.IsZero()
+	if first {
+		s.backlogTo = s.head.Seq
+	}
 	if began.After(s.fencedAt) {
 		s.fencedAt = began
 	}

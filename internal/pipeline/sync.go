@@ -16,7 +16,9 @@ type syncGoal struct {
 	tables []schema.Name // empty for all
 }
 
-func (g *syncGoal) covers(t *table) bool { return len(g.tables) == 0 || slices.Contains(g.tables, t.name) }
+func (g *syncGoal) covers(t *table) bool {
+	return len(g.tables) == 0 || slices.Contains(g.tables, t.name)
+}
 
 // awaited returns the furthest Seq up to which a sync waits for the table, if one does.
 func (s *session) awaited(t *table) (seq uint64, ok bool) {
