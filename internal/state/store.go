@@ -99,12 +99,16 @@ func (s *Store) prepare(ctx context.Context) error {
 	return s.db.QueryRowContext(ctx, find, s.pipeline).Scan(&s.id)
 }
 
-func upgrade(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
+func newMigrator(db *sql.DB, dialect goose.Dialect) (*goose.Provider, error) {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(dialect, db, files, goose.WithTableName("tw_version"), goose.WithDisableGlobalRegistry(true))
+	return goose.NewProvider(dialect, db, files, goose.WithTableName("tw_version"), goose.WithDisableGlobalRegistry(true))
+}
+
+func upgrade(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
+	provider, err := newMigrator(db, dialect)
 	if err != nil {
 		return err
 	}
