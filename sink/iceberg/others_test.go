@@ -31,6 +31,17 @@ func setMain(snapshot int64) table.Update {
 	return table.NewSetSnapshotRefUpdate(table.MainBranch, snapshot, table.BranchRef, 0, 0, 0)
 }
 
+// changeFiles adds a snapshot as another engine would.
+func (s *site) changeFiles(p *Pipeline, change manifest.Change) {
+	p.Helper()
+	i := s.inspect(p.T, where(p))
+	manifests := manifest.Writer{Store: i.store, Drafts: i.store.Drafts(), Table: i.Metadata, Schema: i.CurrentSchema(), Time: time.Now(),
+		NewPath: func() string { return i.Location() + "/metadata/" + rand.Text() + ".avro" }}
+	snapshot, _, err := manifests.Write(p.Context(), i.files, change)
+	p.Must(err)
+	s.edit(p, table.NewAddSnapshotUpdate(snapshot), setMain(snapshot.SnapshotID))
+}
+
 func TestSecondWriter(t *testing.T) { testSecondWriter(t, localSite(t)) }
 
 func testSecondWriter(t *testing.T, s *site) {
@@ -101,11 +112,7 @@ func TestDeleteFileForSeveralDataFiles(t *testing.T) {
 	deletes, err := iceberg.NewDataFileBuilder(i.PartitionSpec(), iceberg.EntryContentPosDeletes, written.FilePath(), iceberg.ParquetFile,
 		nil, nil, nil, 2, written.FileSizeBytes())
 	must(t, err)
-	manifests := manifest.Writer{Store: i.store, Drafts: drafts, Table: i.Metadata, Schema: i.CurrentSchema(), Time: time.Now(),
-		NewPath: func() string { return i.Location() + "/metadata/" + rand.Text() + ".avro" }}
-	snapshot, _, err := manifests.Write(t.Context(), i.files, manifest.Change{Added: []iceberg.DataFile{deletes.Build()}})
-	must(t, err)
-	s.edit(p, table.NewAddSnapshotUpdate(snapshot), setMain(snapshot.SnapshotID))
+	s.changeFiles(p, manifest.Change{Added: []iceberg.DataFile{deletes.Build()}})
 
 	p.Model = p.Model.With(Plain(), Batches(Plain(), Delete(Int(0)), Delete(Int(5)))...)
 	p.Want(p.TryFlush(Plain(), Batches(Plain(), Put(Int(5), Unchanged))...), sink.ErrRowMissing)
@@ -115,6 +122,35 @@ func TestDeleteFileForSeveralDataFiles(t *testing.T) {
 		t.Errorf("%s still spans several files", left[0].Path)
 	}
 	p.Flush(Plain(), Delete(Int(6)))
+}
+
+func TestKeyThatAnotherEngineDoubledForAWhile(t *testing.T) {
+	for name, loseIndex := range map[string]bool{"index follows": false, "index is rebuilt": true} {
+		t.Run(name, func(t *testing.T) {
+			s := localSite(t)
+			p := s.start(t)
+			p.Backfill(Plain(), Numbered(0, 50, "copied")...)
+			i := s.inspect(t, where(p))
+			l, err := layout.Of(i.Metadata)
+			must(t, err)
+			w := datafile.NewWriter(i.store.Drafts(), datafile.Place{Path: i.Location() + "/data/theirs.parquet"}, l.KeyFields(), datafile.Encoding{})
+			must(t, w.Append(rows.Piece{Len: 2, Columns: []arrow.Array{Batches(Plain(), Numbered(1, 3, "")...)[0].Vectors[0].Values}}))
+			theirs, err := w.Close()
+			must(t, err)
+			s.changeFiles(p, manifest.Change{Added: []iceberg.DataFile{theirs}})
+			p.Restart(loseIndex)
+			live, err := p.Table().Begin(t.Context(), Plain())
+			must(t, err)
+			batches := Batches(Plain(), Delete(Int(9)))
+			must(t, live.Write(t.Context(), batches[0]))
+			_, err = live.Commit(t.Context(), p.Stamp)
+			must(t, err)
+			p.Model = p.Model.With(Plain(), batches...)
+
+			s.changeFiles(p, manifest.Change{Removed: map[uint64]bool{manifest.FileID(theirs.FilePath()): true}})
+			p.Flush(Plain(), Delete(Int(1)), Put(Int(2), Text("once")))
+		})
+	}
 }
 
 func TestRollbackMovesTheStampAndTheIndex(t *testing.T) {
@@ -181,7 +217,7 @@ func TestDamagedIndexIsRebuilt(t *testing.T) {
 	p.Backfill(Plain(), Numbered(0, 60_000, "copied")...)
 	for _, suffix := range []string{".sst", ""} {
 		p.Must(p.Sink.Close())
-		folder := p.Options.CacheDir + "/index-v1/"
+		folder := p.Options.CacheDir + "/index-v2/"
 		entries, err := os.ReadDir(folder)
 		must(t, err)
 		for _, entry := range entries {

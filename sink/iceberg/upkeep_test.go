@@ -127,6 +127,29 @@ func TestOrphansGoAndShadowsStay(t *testing.T) {
 	s.inspect(t, where(p)).checkFolder(t)
 }
 
+func TestSwapThatLandsLateFindsItsFiles(t *testing.T) {
+	s := localSite(t)
+	p := s.start(t)
+	p.Backfill(Plain(), Numbered(0, 5, "copied")...)
+	c := p.Shadow("slow", Plain())
+	p.Must(p.TryChunk(c, Numbered(10, 15, "in the shadow")...))
+	s.advance(25 * time.Hour)
+	s.exec(t, "CREATE TRIGGER mute BEFORE UPDATE ON iceberg_tables BEGIN SELECT raise(ABORT, 'no answer'); END")
+	if p.TrySwap(c) == nil {
+		t.Fatal("the swap was not held up")
+	}
+	s.exec(t, "DROP TRIGGER mute")
+
+	p.Restart(false)
+	p.CheckStamp()
+	p.Must(p.Shadow("slow", Plain()).Discard(t.Context()))
+	p.Must(p.Table().Maintain(t.Context(), sink.Upkeep{}))
+	sent, _ := filepath.Glob(s.inspect(t, where(p)).Location() + "/metadata/00001-*.metadata.json")
+	s.exec(t, "UPDATE iceberg_tables SET metadata_location = ?", strings.Join(sent, ""))
+	p.Model = c.Model
+	p.CheckRows()
+}
+
 func TestErasedValuesLeaveTheDisk(t *testing.T) {
 	const secret = "zq7Xk2secret"
 	s := localSite(t)

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,7 +22,10 @@ import (
 )
 
 // folder carries the version of the stored format, so that a build never reads an index of another.
-const folder = "index-v1"
+const (
+	folderPrefix = "index-v"
+	folder       = folderPrefix + "2"
+)
 
 // The two kinds of record.
 const (
@@ -49,6 +53,8 @@ type Mark struct {
 	Snapshot int64
 	Files    uint64 // a digest of the snapshot's files
 	Key      uint64 // a digest of the key's fields
+	// Partial means that some key may have a second row, which the space does not know.
+	Partial bool
 }
 
 // Index is the store. It opens at first use, and is safe for concurrent use on different spaces.
@@ -89,7 +95,7 @@ func (x *Index) open() (*pebble.DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the key index in %s is in use by another process: %w", x.dir, err)
 	}
-	x.clearScratch()
+	x.clearLeftovers()
 	x.options = x.newOptions(lock)
 	if _, err = os.Stat(filepath.Join(x.dir, damagedFile)); err == nil {
 		err = errors.New("damage was found during the last run")
@@ -109,13 +115,15 @@ func (x *Index) open() (*pebble.DB, error) {
 	return x.db, nil
 }
 
-// clearScratch removes what earlier runs left beside this run's scratch folder. The lock proves that they have ended.
-func (x *Index) clearScratch() {
-	parent, own := filepath.Split(x.scratch)
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range entries {
-		if entry.Name() != own {
-			_ = os.RemoveAll(filepath.Join(parent, entry.Name()))
+// clearLeftovers removes the scratch folders of earlier runs, which the lock proves to have ended, and the indexes
+// of other versions, whose keys Erase would not reach.
+func (x *Index) clearLeftovers() {
+	for own, prefix := range map[string]string{x.scratch: "", x.dir: folderPrefix} {
+		entries, _ := os.ReadDir(filepath.Dir(own))
+		for _, entry := range entries {
+			if entry.Name() != filepath.Base(own) && strings.HasPrefix(entry.Name(), prefix) {
+				_ = os.RemoveAll(filepath.Join(filepath.Dir(own), entry.Name()))
+			}
 		}
 	}
 }

@@ -176,13 +176,15 @@ func (a *attempt) send(ctx context.Context) error {
 // effect later; the next commit then finds a stamp that it did not expect.
 func (a *attempt) settle(ctx context.Context, snapshot int64, failure error) error {
 	t := a.table
+	sent := &sentNote{currentID(t.head), t.lake.now()}
 	err := t.refresh(ctx)
 	if err == nil && t.head != nil && t.head.SnapshotByID(snapshot) != nil {
 		return nil
 	}
 	a.undecided = err != nil || !errors.Is(failure, catalog.ErrConflict) && !errors.Is(failure, catalog.ErrDenied)
 	if a.undecided {
-		t.undecidedAt.Store(t.lake.now().Unix())
+		t.note.Sent = sent // even if it cannot be saved
+		_ = t.noteSent(ctx, sent)
 	}
 	return failure
 }

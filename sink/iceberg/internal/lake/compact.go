@@ -190,7 +190,7 @@ func (r *round) try(ctx context.Context, a *attempt) error {
 	if err := a.send(ctx); err != nil || update == nil {
 		return err
 	}
-	if err := update.Apply(ctx, t.id, markOf(mark.Space, t.files, a.layout)); err != nil && ctx.Err() == nil {
+	if err := update.Apply(ctx, t.id, baseOf(mark, current).markAt(t.files, a.layout)); err != nil && ctx.Err() == nil {
 		t.logger.Warn("the key index missed a compaction, and will catch up from the table", zap.Error(err))
 	}
 	return nil

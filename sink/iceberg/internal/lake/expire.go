@@ -54,10 +54,10 @@ func (h history) line(id int64) []table.Snapshot {
 }
 
 func currentID(head *catalog.Head) int64 {
-	if snapshot := head.CurrentSnapshot(); snapshot != nil {
-		return snapshot.SnapshotID
+	if head == nil || head.CurrentSnapshot() == nil {
+		return 0
 	}
-	return 0
+	return head.CurrentSnapshot().SnapshotID
 }
 
 // expirable lists the snapshots that the next commit may remove.

@@ -19,12 +19,20 @@ import (
 
 // base is the rows that a writer's changes apply to.
 type base struct {
-	files *manifest.Files
-	space index.Space
+	files   *manifest.Files
+	space   index.Space
+	partial bool // as in index.Mark
 }
 
-func markOf(space index.Space, files *manifest.Files, l *layout.Layout) index.Mark {
-	return index.Mark{Space: space, Snapshot: files.Snapshot, Files: files.Digest, Key: l.KeyDigest()}
+func baseOf(mark index.Mark, files *manifest.Files) base {
+	return base{files, mark.Space, mark.Partial}
+}
+
+func emptyBase() base { return base{files: manifest.None(), space: index.NewSpace()} }
+
+// markAt says that the base's index has been moved on to other files.
+func (b base) markAt(files *manifest.Files, l *layout.Layout) index.Mark {
+	return index.Mark{Space: b.space, Snapshot: files.Snapshot, Files: files.Digest, Key: l.KeyDigest(), Partial: b.partial}
 }
 
 func describes(mark index.Mark, files *manifest.Files, l *layout.Layout) bool {
@@ -39,17 +47,19 @@ func (t *lakeTable) indexed(ctx context.Context, l *layout.Layout) (base, error)
 	}
 	mark, err := t.lake.index.Mark(t.id)
 	if err != nil || describes(mark, files, l) {
-		return base{files, mark.Space}, err
+		return baseOf(mark, files), err
 	}
-	if snapshot := t.head.SnapshotByID(mark.Snapshot); snapshot != nil {
+	// Where a key may have two rows, the loss of one does not tell where the key is now.
+	if snapshot := t.head.SnapshotByID(mark.Snapshot); snapshot != nil && !mark.Partial {
 		earlier, err := manifest.Load(ctx, t.storeAt(locationOf(t.head)), snapshot, files)
-		if err == nil && describes(mark, earlier, l) && mostlyKept(earlier, files) && t.reindex(ctx, l, base{earlier, mark.Space}, files) == nil {
-			return base{files, mark.Space}, nil
+		if err == nil && describes(mark, earlier, l) && mostlyKept(earlier, files) {
+			if moved, err := t.reindex(ctx, l, baseOf(mark, earlier), files); err == nil {
+				return moved, nil
+			}
 		}
 	}
 	t.logger.Info("rebuilding the key index", zap.Int("files", len(files.Data)))
-	empty := base{manifest.None(), index.NewSpace()}
-	return base{files, empty.space}, t.reindex(ctx, l, empty, files)
+	return t.reindex(ctx, l, emptyBase(), files)
 }
 
 // mostlyKept reports whether following the difference reads fewer keys than a rebuild.
@@ -66,12 +76,13 @@ func mostlyKept(earlier, later *manifest.Files) bool {
 }
 
 // reindex moves an index from the files that it describes to others, by reading the keys of the rows that differ.
-func (t *lakeTable) reindex(ctx context.Context, l *layout.Layout, from base, to *manifest.Files) error {
+func (t *lakeTable) reindex(ctx context.Context, l *layout.Layout, from base, to *manifest.Files) (base, error) {
 	files := t.storeAt(locationOf(t.head))
-	gone, come := t.lake.newChanges(), t.lake.newChanges()
+	gone, come, lostRows := t.lake.newChanges(), t.lake.newChanges(), datafile.Positions{}
 	defer gone.Discard()
 	defer come.Discard()
 	err := eachDifference(ctx, files, from.files, to, func(file *manifest.File, lost, gained *roaring.Bitmap) error {
+		lostRows[file.ID] = lost
 		err := readKeys(ctx, files, l, file, lost, func(key []byte, _ index.Location) error { return gone.Add(key, index.Location{}) })
 		if err != nil {
 			return err
@@ -79,21 +90,38 @@ func (t *lakeTable) reindex(ctx context.Context, l *layout.Layout, from base, to
 		return readKeys(ctx, files, l, file, gained, come.Add)
 	})
 	if err != nil {
-		return err
+		return base{}, err
 	}
+	reader, err := t.lake.index.Read(from.space)
+	if err != nil {
+		return base{}, err
+	}
+	defer reader.Close()
 	update, err := t.lake.index.Update(from.space)
 	if err != nil {
-		return err
+		return base{}, err
 	}
 	defer update.Discard()
 	duplicates := 0
-	if err := index.Merge(ctx, []*index.Changes{gone, come}, update.Set, func(index.Location) { duplicates++ }); err != nil {
-		return err
+	err = index.Merge(ctx, []*index.Changes{gone, come}, func(key []byte, at index.Location) error {
+		old, err := reader.Find(key)
+		if err != nil {
+			return err
+		}
+		if old.Exists() && !lostRows.Of(old.File).Contains(old.Row) {
+			duplicates++ // the key stays with the row that came from the source
+			return nil
+		}
+		return update.Set(key, at)
+	}, func(index.Location) { duplicates++ })
+	if err != nil {
+		return base{}, err
 	}
 	if duplicates > 0 {
 		t.logger.Warn("another writer has added rows whose keys were taken; backfill the table", zap.Int("rows", duplicates))
 	}
-	return update.Apply(ctx, t.id, markOf(from.space, to, l))
+	moved := base{to, from.space, duplicates > 0}
+	return moved, update.Apply(ctx, t.id, moved.markAt(to, l))
 }
 
 func eachDifference(ctx context.Context, opener store.Opener, from, to *manifest.Files, visit func(file *manifest.File, lost, gained *roaring.Bitmap) error) error {

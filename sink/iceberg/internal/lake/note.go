@@ -16,6 +16,24 @@ type note struct {
 	Version int         `json:"version"`
 	Shadow  *shadowNote `json:"shadow,omitempty"`
 	SweptAt time.Time   `json:"swept_at"`
+	Sent    *sentNote   `json:"sent,omitempty"`
+}
+
+// sentNote is the last commit that was not seen to fail. It can take effect only while the table is at its base.
+type sentNote struct {
+	Base int64     `json:"base"` // a snapshot, or 0 for none
+	At   time.Time `json:"at"`
+}
+
+// inDoubt reports whether a commit may yet take effect, so that no file of ours is sure to be unused. It needs the
+// turn, the note and a fresh head.
+func (t *lakeTable) inDoubt() bool {
+	sent := t.note.Sent
+	return sent != nil && sent.Base == currentID(t.head) && t.lake.now().Sub(sent.At) < ownGrace
+}
+
+func (t *lakeTable) noteSent(ctx context.Context, sent *sentNote) error {
+	return t.editNote(ctx, func(n *note) { n.Sent = sent })
 }
 
 // shadowNote shields a shadow's files from orphan removal, and its field ids from the live table.

@@ -66,7 +66,7 @@ func (t *lakeTable) sweep(ctx context.Context, upkeep sink.Upkeep) error {
 		return err
 	}
 	own := ownGrace
-	if upkeep.ExpireHistory && started.Sub(time.Unix(t.undecidedAt.Load(), 0)) > ownGrace {
+	if upkeep.ExpireHistory {
 		own = -time.Hour // the store's clock may be ahead
 	}
 	candidates := slices.DeleteFunc(append(data, metadata...), func(object store.Object) bool {
@@ -93,6 +93,9 @@ func (t *lakeTable) sweep(ctx context.Context, upkeep sink.Upkeep) error {
 }
 
 func (t *lakeTable) openPrefixes() []string {
+	if t.inDoubt() { // its files may be of any age: a copy can take days
+		return []string{ownPrefix, ownManifestPrefix}
+	}
 	var prefixes []string
 	if t.note.Shadow != nil {
 		prefixes = append(prefixes, t.shadowPrefix(t.note.Shadow.ID))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tailwater-cdc/tailwater/sink"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/index"
@@ -22,8 +21,6 @@ type shadow struct {
 	creates  bool // there was no table when it was opened
 	shape    sink.Shape
 	layout   *layout.Layout
-
-	undecided atomic.Bool // a swap may yet take effect, so only orphan removal may take the files
 
 	mu   sync.Mutex
 	keys map[string]*index.Changes // of the chunks that this process wrote, by receipt; nil once the shadow has ended
@@ -85,9 +82,8 @@ func (s *shadow) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if earlier := t.shadow; earlier != nil {
-		s.undecided.Store(earlier.undecided.Load())
-		earlier.forgetKeys()
+	if t.shadow != nil {
+		t.shadow.forgetKeys()
 	}
 	t.shadow = s
 	return nil
@@ -117,13 +113,14 @@ func (s *shadow) Discard(ctx context.Context) error {
 
 // endShadow removes those files of the noted shadow that no snapshot lists. It needs the turn and a fresh head.
 func (t *lakeTable) endShadow(ctx context.Context) error {
-	noted, open := t.note.Shadow, t.shadow
-	if open != nil {
-		open.forgetKeys()
+	noted := t.note.Shadow
+	if t.shadow != nil {
+		t.shadow.forgetKeys()
 	}
 	// A table that has left this folder under another name may have been made by this very shadow.
 	abandoned := (t.head == nil || locationOf(t.head) != noted.Location) && t.wasTable(ctx, noted.Location)
-	if !abandoned && (open == nil || !open.undecided.Load()) {
+	doubtful := t.inDoubt()
+	if !abandoned && !doubtful { // otherwise orphan removal takes them, later
 		if err := t.removeUnlisted(ctx, noted.Location, t.shadowPrefix(noted.ID)); err != nil {
 			return fmt.Errorf("remove the files of a copy: %w", err)
 		}
@@ -132,5 +129,9 @@ func (t *lakeTable) endShadow(ctx context.Context) error {
 		store.Prune(noted.Location)
 	}
 	t.shadow = nil
-	return t.editNote(ctx, func(n *note) { n.Shadow = nil })
+	return t.editNote(ctx, func(n *note) {
+		if n.Shadow = nil; !doubtful {
+			n.Sent = nil
+		}
+	})
 }

@@ -145,26 +145,32 @@ func (s *swap) buildIndex(ctx context.Context, space index.Space, records []*ind
 	return update.Fill(ctx)
 }
 
-// ended tidies up after the swap's commit.
-func (s *swap) ended(ctx context.Context, committed, undecided bool) {
-	if undecided {
-		s.undecided.Store(true)
+// send notes the commit beforehand: after a crash in the middle of it, the copy may be discarded at once.
+func (s *swap) send(ctx context.Context, a *attempt) error {
+	t := s.table
+	earlier := t.note.Sent
+	if err := t.noteSent(ctx, &sentNote{currentID(t.head), t.lake.now()}); err != nil {
+		return err
 	}
-	if committed {
-		_ = s.table.inTurn(ctx, func() error {
-			s.table.endSwapped(ctx)
-			return nil
-		})
+	err := a.send(ctx)
+	if err != nil && !a.undecided {
+		_ = t.noteSent(ctx, earlier) // if it stays, files are only kept for longer
 	}
+	return err
+}
+
+// committed tidies up after the swap.
+func (s *swap) committed(ctx context.Context) {
+	_ = s.table.inTurn(ctx, func() error {
+		s.table.endSwapped(ctx)
+		return nil
+	})
 }
 
 // endSwapped ends the noted shadow if the head shows that it has been swapped in. It needs the turn.
 func (t *lakeTable) endSwapped(ctx context.Context) {
 	if t.head == nil || t.note.Shadow == nil || t.head.Properties()[layout.CopyProperty] != t.shadowPrefix(t.note.Shadow.ID) {
 		return
-	}
-	if t.shadow != nil {
-		t.shadow.undecided.Store(false) // no other attempt can take effect any more
 	}
 	if err := t.endShadow(ctx); err != nil && ctx.Err() == nil {
 		t.logger.Warn("files that the copy did not use stay until the next start", zap.Error(err))

@@ -33,9 +33,8 @@ type lakeTable struct {
 	note   *note
 	shadow *shadow
 
-	due         atomic.Bool  // a commit has made upkeep due
-	sweepAt     atomic.Int64 // when to look for orphans, in Unix seconds; 0 for never
-	undecidedAt atomic.Int64 // when a commit last ended with an unknown outcome, in Unix seconds
+	due     atomic.Bool  // a commit has made upkeep due
+	sweepAt atomic.Int64 // when to look for orphans, in Unix seconds; 0 for never
 
 	mu       sync.Mutex
 	works    map[*work]bool

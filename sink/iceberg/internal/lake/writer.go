@@ -124,7 +124,7 @@ func (w *writer) write(ctx context.Context, batch cdc.Batch) error {
 func (w *writer) truncate(ctx context.Context) error {
 	w.discardRows()
 	w.drafts.Discard(ctx)
-	if w.replacement = (&base{manifest.None(), index.NewSpace()}); w.swap != nil {
+	if w.replacement = new(emptyBase()); w.swap != nil {
 		w.swap.files, w.swap.duplicates = nil, nil
 	}
 	return w.startOutput()
@@ -230,8 +230,8 @@ func (w *writer) Commit(ctx context.Context, stamp string) (report sink.Report, 
 			return err
 		})
 	}
-	if w.swap != nil {
-		w.swap.ended(ctx, err == nil, w.undecided)
+	if w.swap != nil && err == nil {
+		w.swap.committed(ctx)
 	}
 	return report, w.failed(err)
 }
@@ -255,20 +255,29 @@ func (w *writer) try(ctx context.Context, a *attempt, files []iceberg.DataFile) 
 			return 0, err
 		}
 	}
-	alters := w.swap == nil && a.layout.Alters(t.metadata())
-	if err := a.send(ctx); alters && errors.Is(err, catalog.ErrDenied) {
-		return 0, fmt.Errorf("%w: %w", sink.ErrRefused, err)
-	} else if err != nil {
+	if err := w.send(ctx, a); err != nil {
 		return 0, err
 	}
 	t.stamp, w.replacement = &a.stamp, nil
 	if update != nil {
-		if err := update.Apply(ctx, t.id, markOf(on.space, t.files, a.layout)); err != nil && ctx.Err() == nil {
+		if err := update.Apply(ctx, t.id, on.markAt(t.files, a.layout)); err != nil && ctx.Err() == nil {
 			t.logger.Warn("the key index missed a commit, and will catch up from the table", zap.Error(err))
 		}
 	}
 	t.scheduleUpkeep()
 	return t.files.Rows(), nil
+}
+
+func (w *writer) send(ctx context.Context, a *attempt) error {
+	if w.swap != nil {
+		return w.swap.send(ctx, a)
+	}
+	alters := a.layout.Alters(w.table.metadata())
+	err := a.send(ctx)
+	if alters && errors.Is(err, catalog.ErrDenied) {
+		return fmt.Errorf("%w: %w", sink.ErrRefused, err)
+	}
+	return err
 }
 
 // prepare plans the layout against the head, and lists the files to add.
