@@ -2,6 +2,7 @@ package index
 
 import (
 	"encoding/binary"
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -138,5 +139,38 @@ func BenchmarkFind(b *testing.B) {
 			}
 		}
 		reader.Close()
+	}
+}
+
+// BenchmarkScatteredCommits changes 50,000 random keys at a time among ten million. Give it 100 commits or so, since
+// most of the cost is the store's compaction.
+func BenchmarkScatteredCommits(b *testing.B) {
+	const keys, perCommit = 10 * benchKeys, 50_000
+	b.ReportAllocs()
+	x, mark := New(b.TempDir(), 16<<20, zap.NewNop()), Mark{Space: NewSpace()}
+	defer x.Close()
+	key := make([]byte, 16)
+	commit := func(count uint64, numberOf func(i uint64) uint64) {
+		reader, err := x.Read(mark.Space)
+		must(b, err)
+		defer reader.Close()
+		update, err := x.Update(mark.Space)
+		must(b, err)
+		file := rand.Uint64() | 1
+		for i := range count {
+			n := numberOf(i)
+			binary.BigEndian.PutUint64(key, n<<39|n*0x9e3779b97f4a7c15>>25)
+			binary.BigEndian.PutUint64(key[8:], n*0xbf58476d1ce4e5b9)
+			_, err := reader.Find(key)
+			if err = errors.Join(err, update.Set(key, Location{File: file, Row: uint32(i)})); err != nil {
+				b.Fatal(err)
+			}
+		}
+		must(b, update.Apply(b.Context(), "t", mark))
+	}
+	commit(keys, func(i uint64) uint64 { return 2 * i })
+	for b.Loop() {
+		const stride = 2 * keys / perCommit
+		commit(perCommit, func(i uint64) uint64 { return i*stride + rand.Uint64N(stride) })
 	}
 }

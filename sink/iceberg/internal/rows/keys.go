@@ -1,13 +1,9 @@
 package rows
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/binary"
 	"math"
-	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -15,8 +11,8 @@ import (
 
 const signBit = 1 << 63
 
-// AppendKey encodes a row so that bytes sort as the values do, and so that widening a column changes nothing.
-// No column may be NULL in that row.
+// AppendKey encodes a row so that bytes sort as the values do, but for UUIDs coming after other texts, and so that
+// widening a column changes nothing. No column may be NULL in that row.
 func AppendKey(key []byte, columns []arrow.Array, row int) []byte {
 	for i, column := range columns {
 		key = appendValue(key, column, row, i == len(columns)-1)
@@ -39,6 +35,9 @@ func appendValue(key []byte, values arrow.Array, row int, last bool) []byte {
 	case *array.Int32:
 		return appendInt(key, int64(values.Value(row)))
 	case *array.String:
+		if packed, ok := appendUUID(key, values.Value(row)); ok {
+			return packed
+		}
 		return appendText(key, values.Value(row), last)
 	case *array.Binary:
 		return appendText(key, values.ValueString(row), last)
@@ -81,6 +80,29 @@ func appendFloat(key []byte, value float64) []byte {
 	}
 	return binary.BigEndian.AppendUint64(key, math.Float64bits(value)|signBit)
 }
+
+// appendUUID halves the commonest of long keys, behind a byte with which no UTF-8 begins. It takes only the
+// lower-case form, so that no two texts become one key.
+func appendUUID(key []byte, text string) ([]byte, bool) {
+	if len(text) != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
+		return nil, false
+	}
+	key = append(key, 0xff)
+	var seen byte
+	for _, at := range [...]int{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34} {
+		high, low := hexValues[text[at]], hexValues[text[at+1]]
+		key, seen = append(key, high<<4|low), seen|high|low
+	}
+	return key, seen < 16
+}
+
+// hexValues is 255 for all but the lower-case digits.
+var hexValues = func() (values [256]byte) {
+	for c := range values {
+		values[c] = byte(strings.IndexByte("0123456789abcdef", byte(c)))
+	}
+	return values
+}()
 
 func appendText(key []byte, text string, last bool) []byte {
 	if last {
@@ -125,49 +147,7 @@ func (k *Keys) At(i int32) []byte {
 func (k *Keys) Len() int { return len(k.ends) }
 
 // Size is the memory needed to hold and sort the keys, in bytes.
-func (k *Keys) Size() int64 { return int64(len(k.data) + len(k.ends)*(8+int(unsafe.Sizeof(ranked{})))) }
+func (k *Keys) Size() int64 { return int64(len(k.data) + len(k.ends)*(4+sortBytes)) }
 
 // Reset empties the list and keeps its memory.
 func (k *Keys) Reset() { k.data, k.ends = k.data[:0], k.ends[:0] }
-
-// ranked lets most comparisons of a sort be made without touching the keys.
-type ranked struct {
-	prefix uint64
-	index  int32
-}
-
-// Order lists the keys' indexes in ascending order of key. Equal keys keep their order.
-func (k *Keys) Order() []int32 {
-	order := make([]int32, k.Len())
-	if len(order) == 0 {
-		return order
-	}
-	sorted, shared := true, k.At(0)
-	for i := int32(1); int(i) < len(order); i++ {
-		order[i] = i
-		key := k.At(i)
-		sorted = sorted && bytes.Compare(k.At(i-1), key) <= 0
-		for !bytes.HasPrefix(key, shared) {
-			shared = shared[:min(len(shared)-1, len(key))]
-		}
-	}
-	if sorted {
-		return order
-	}
-	items := make([]ranked, len(order))
-	for i := range items {
-		var prefix [8]byte
-		copy(prefix[:], k.At(int32(i))[len(shared):])
-		items[i] = ranked{binary.BigEndian.Uint64(prefix[:]), int32(i)}
-	}
-	slices.SortFunc(items, func(a, b ranked) int {
-		if a.prefix != b.prefix {
-			return cmp.Compare(a.prefix, b.prefix)
-		}
-		return cmp.Or(bytes.Compare(k.At(a.index), k.At(b.index)), cmp.Compare(a.index, b.index))
-	})
-	for i, item := range items {
-		order[i] = item.index
-	}
-	return order
-}
