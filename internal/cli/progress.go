@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,23 +22,33 @@ func (s *screen) showProgress(ctx context.Context, pipeline operations) (stop fu
 	drawing.Go(func() {
 		bars := &progressBars{screen: s, bars: map[string]*mpb.Bar{}}
 		defer bars.show(nil)
-		ticker := time.NewTicker(time.Second)
-		defer ticker.Stop()
-		for {
+		for rest := time.Second; ; {
 			select {
 			case <-ctx.Done():
 				return
-			case <-ticker.C:
+			case <-time.After(rest):
 			}
-			if status, err := pipeline.Status(ctx); err == nil {
+			began := time.Now()
+			status, err := pipeline.Status(ctx)
+			if err == nil {
 				bars.show(status.Tables)
 			}
+			rest = restAfter(time.Since(began), status)
 		}
 	})
 	return func() {
 		cancel()
 		drawing.Wait()
 	}
+}
+
+// restAfter keeps the reading of many tables' status from being an idle daemon's main cost.
+func restAfter(took time.Duration, status ops.Status) time.Duration {
+	const whileCopying, whileIdle = 10, 500
+	if slices.ContainsFunc(status.Tables, func(t ops.TableStatus) bool { return t.Backfill != nil }) {
+		return max(time.Second, whileCopying*took)
+	}
+	return min(max(time.Second, whileIdle*took), time.Minute)
 }
 
 type progressBars struct {

@@ -12,7 +12,9 @@ import (
 )
 
 const (
-	tick = 100 * time.Millisecond
+	// Looking at the state and at every table is most of what an idle daemon costs, so it then looks less often.
+	tick, idleTick = 100 * time.Millisecond, 500 * time.Millisecond
+	idleAfter      = 3 * time.Second
 
 	// An unasked copy waits for the table's migrations to pause, so that a burst of them costs one.
 	copyQuiet   = 2 * time.Second
@@ -32,6 +34,7 @@ const (
 func (s *session) control(ctx, flushCtx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
+	period, busyAt, head := tick, time.Now(), uint64(0)
 	for poll := true; ctx.Err() == nil; {
 		if poll {
 			s.takeRequests(ctx)
@@ -43,17 +46,31 @@ func (s *session) control(ctx, flushCtx context.Context) {
 			s.report(now, false)
 			_ = s.checkpoint(ctx, now, false) // a failure ends the session
 		}
+		if s.head.Seq != head || s.serving > 0 {
+			head, busyAt = s.head.Seq, now
+		}
 		s.mu.Unlock()
+		if due := tickAfter(now.Sub(busyAt)); due != period {
+			period = due
+			ticker.Reset(period)
+		}
 		select {
 		case <-ticker.C:
 			poll = true
 		case <-s.wake:
-			poll = s.once
+			poll, busyAt = s.once, time.Now()
 		case <-s.lease.Lost():
 			s.fail(stateFailure(state.ErrDeposed))
 		case <-ctx.Done():
 		}
 	}
+}
+
+func tickAfter(quiet time.Duration) time.Duration {
+	if quiet > idleAfter {
+		return idleTick
+	}
+	return tick
 }
 
 func (s *session) schedule(ctx, flushCtx context.Context, now time.Time) {
