@@ -60,7 +60,6 @@ type Mark struct {
 // Index is the store. It opens at first use, and is safe for concurrent use on different spaces.
 type Index struct {
 	dir, scratch string
-	cacheSize    int64
 	logger       *zap.Logger
 
 	mu      sync.Mutex
@@ -71,9 +70,9 @@ type Index struct {
 }
 
 // New returns the index that lives under a cache folder. It does no I/O.
-func New(cacheDir string, cacheSize int64, logger *zap.Logger) *Index {
+func New(cacheDir string, logger *zap.Logger) *Index {
 	scratch := filepath.Join(cacheDir, "scratch", strconv.FormatUint(rand.Uint64(), 36))
-	return &Index{dir: filepath.Join(cacheDir, folder), scratch: scratch, cacheSize: cacheSize, logger: logger}
+	return &Index{dir: filepath.Join(cacheDir, folder), scratch: scratch, logger: logger}
 }
 
 // Scratch is a folder, which need not exist, for this run's temporary files. A later run removes it.
@@ -150,7 +149,7 @@ func (l pebbleLogger) Fatalf(format string, args ...any) {
 
 func (x *Index) newOptions(lock *pebble.Lock) *pebble.Options {
 	options := &pebble.Options{
-		CacheSize:          x.cacheSize,
+		CacheSize:          1, // none: a commit reads each block once, and the system caches the files
 		DisableWAL:         true,
 		FormatMajorVersion: pebble.FormatNewest,
 		Lock:               lock,
@@ -172,7 +171,9 @@ func (x *Index) newOptions(lock *pebble.Lock) *pebble.Options {
 	options.Experimental.DisableIngestAsFlushable = func() bool { return true } // that needs the log
 	options.Experimental.EnableColumnarBlocks = func() bool { return false }    // rows are quicker to write
 	options.Experimental.ReadSamplingMultiplier = -1
-	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	// Random keys cost a block each, so blocks are small, and are read as they lie.
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	options.Levels[0].BlockSize, options.Levels[0].IndexBlockSize = 2<<10, 4<<10 // the other levels follow
 	options.EnsureDefaults()
 	return options
 }

@@ -72,13 +72,13 @@ func fill(t testing.TB, x *Index, space Space, count uint64) *Update {
 func TestOnlyMarkedSpacesOutliveARestart(t *testing.T) {
 	for _, count := range []uint64{10, 100_000} {
 		dir := t.TempDir()
-		x := New(dir, 1<<20, zap.NewNop())
+		x := New(dir, zap.NewNop())
 		mark, unmarked := Mark{Space: NewSpace(), Snapshot: 1, Files: 2, Key: 3}, NewSpace()
 		must(t, fill(t, x, mark.Space, count).Apply(t.Context(), "t", mark))
 		must(t, fill(t, x, unmarked, count).Fill(t.Context()))
 		must(t, x.Close())
 
-		x = New(dir, 1<<20, zap.NewNop())
+		x = New(dir, zap.NewNop())
 		if got, err := x.Mark("t"); err != nil || got != mark {
 			t.Errorf("the mark is %+v, %v", got, err)
 		}
@@ -115,7 +115,7 @@ func BenchmarkSortRandomKeys(b *testing.B) {
 
 func BenchmarkIngest(b *testing.B) {
 	b.ReportAllocs()
-	x := New(b.TempDir(), 16<<20, zap.NewNop())
+	x := New(b.TempDir(), zap.NewNop())
 	defer x.Close()
 	for b.Loop() {
 		space := NewSpace()
@@ -125,7 +125,7 @@ func BenchmarkIngest(b *testing.B) {
 
 func BenchmarkFind(b *testing.B) {
 	b.ReportAllocs()
-	x, space := New(b.TempDir(), 16<<20, zap.NewNop()), NewSpace()
+	x, space := New(b.TempDir(), zap.NewNop()), NewSpace()
 	defer x.Close()
 	must(b, fill(b, x, space, benchKeys).Fill(b.Context()))
 	key := make([]byte, 8)
@@ -147,7 +147,7 @@ func BenchmarkFind(b *testing.B) {
 func BenchmarkScatteredCommits(b *testing.B) {
 	const keys, perCommit = 10 * benchKeys, 50_000
 	b.ReportAllocs()
-	x, mark := New(b.TempDir(), 16<<20, zap.NewNop()), Mark{Space: NewSpace()}
+	x, mark := New(b.TempDir(), zap.NewNop()), Mark{Space: NewSpace()}
 	defer x.Close()
 	key := make([]byte, 16)
 	commit := func(count uint64, numberOf func(i uint64) uint64) {

@@ -46,7 +46,7 @@ type lake struct {
 	scratch  string
 
 	// A writer holds a window, a row group and a buffer of keys: an eighth of the memory. A chunk and a compaction
-	// hold less, and the index takes another eighth.
+	// hold less.
 	windowSize, keyBufferSize int64
 	encoding                  datafile.Encoding
 	compactions               *semaphore.Weighted
@@ -64,7 +64,7 @@ func Open(settings config.Iceberg, options sink.Options, now func() time.Time) (
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
 	memory := cmp.Or(options.MemoryLimit, defaultMemory)
 	s := &lake{settings: settings, options: options, now: now, tables: map[schema.Name]*lakeTable{},
-		index:      index.New(options.CacheDir, memory/8, options.Logger),
+		index:      index.New(options.CacheDir, options.Logger),
 		windowSize: memory / 32, keyBufferSize: memory / 32, compactions: semaphore.NewWeighted(maxCompactions),
 		encoding: datafile.Encoding{Codec: compress.Codecs.Snappy, GroupSize: min(memory/16, 256<<20), Large: new(sync.Mutex)}}
 	if settings.Compression == "zstd" {
