@@ -3,10 +3,11 @@ export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 FUZZTIME ?= 30s
+BENCH ?= .
 ANALYZER := sink/bigquery/sqlcheck
 BINARY := $(CURDIR)/bin/tailwater
 
-.PHONY: build dist tools test test-sql lint demo fuzz soak limits
+.PHONY: build dist tools test test-sql lint demo fuzz soak limits bench
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BINARY)' ./cmd/tailwater
@@ -44,3 +45,8 @@ soak: build tools
 # RUN narrows it, as in `make limits RUN=Columns/mysql`.
 limits: build tools
 	TAILWATER='$(BINARY)' TAILWATER_LIMITS=1 go test -vet=off -count=1 -timeout 2h -v -run '^TestLimit.*$(RUN)' ./e2e
+
+# BENCH selects parts and BENCHFLAGS scales them, as in `make bench BENCH=Rate/mysql BENCHFLAGS='-rows 100000'`.
+bench: build
+	scripts/install-tools postgres mysql
+	TAILWATER='$(BINARY)' go test -vet=off -timeout 3h -run '^$$' -bench '$(BENCH)' -benchtime 1x ./e2e $(BENCHFLAGS)
