@@ -35,6 +35,9 @@ func Read(name string, data []byte) *File {
 	return f
 }
 
+// MemoryToRead estimates the bytes that Read needs at its peak, which are mostly the parser's, for each key and value.
+func MemoryToRead(data []byte) int64 { return 2*int64(len(data)) + 200*int64(separators(data)) }
+
 func separators(data []byte) (count int) {
 	for _, separator := range []string{",", "\n", "[", "{", ": ", "- ", "? "} {
 		count += bytes.Count(data, []byte(separator))

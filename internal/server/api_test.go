@@ -171,3 +171,11 @@ func TestTheClientGivesWhatTheLocalOperationsGive(t *testing.T) {
 		assert.NotContains(t, err.Error(), "secret")
 	}
 }
+
+func TestAPushThatWouldTakeThePipelinesMemoryIsRefused(t *testing.T) {
+	remote, err := client.New(newSite(t, withTokens).url, viewerToken, "")
+	require.NoError(t, err)
+	half := ops.AnnotationFile{Name: "a", Text: "tables: [" + strings.Repeat("a,", 700_000) + "]"}
+	_, err = remote.PushAnnotations(t.Context(), ops.Push{Files: []ops.AnnotationFile{half, half}, DryRun: true})
+	require.ErrorContains(t, err, "over half of the daemon's memory_limit of 512MB")
+}

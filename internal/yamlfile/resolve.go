@@ -12,6 +12,7 @@ import (
 type resolver struct {
 	limits       Limits
 	nodes, bytes int
+	anchors      int // around the present node
 	faults       []Fault
 	faulted      map[Fault]bool // an anchored value is visited once for each alias
 	exceeded     *Fault
@@ -55,11 +56,18 @@ func (r *resolver) node(n *yaml.Node, depth int) *Node {
 	if !r.within(n, depth) {
 		return out
 	}
+	if n.Anchor != "" {
+		r.anchors++
+		defer func() { r.anchors-- }()
+	}
 	switch n.Kind {
 	case yaml.SequenceNode:
-		out.Kind = List
-		for _, item := range n.Content {
+		out.Kind, out.Items = List, slices.Grow(out.Items, len(n.Content))
+		for i, item := range n.Content {
 			out.Items = append(out.Items, r.node(item, depth+1))
+			if r.anchors == 0 { // no alias leads here again, so a large file need not be in memory twice
+				n.Content[i] = nil
+			}
 		}
 	case yaml.MappingNode:
 		out.Kind, out.Entries = Mapping, r.entries(n, depth)
@@ -83,7 +91,8 @@ func (r *resolver) checkScalar(n *yaml.Node) {
 }
 
 func (r *resolver) entries(n *yaml.Node, depth int) []Entry {
-	var own, merged []Entry
+	var merged []Entry
+	own := slices.Grow([]Entry(nil), len(n.Content)/2)
 	seen := map[string]int{}
 	for pair := range slices.Chunk(n.Content, 2) {
 		key, value := r.node(pair[0], depth+1), r.node(pair[1], depth+1)

@@ -46,6 +46,9 @@ func (a *API) catalogEndpoints() []endpoint {
 
 func (a *API) pushEndpoint(id, path string, role config.Role, turn *semaphore.Weighted, dryRun bool, summary string) endpoint {
 	e := post(id, path, role, summary, func(r *http.Request, in AnnotationFiles) (ops.Pushed, error) {
+		if err := fitsBesideThePipeline(in.Files, a.operations.Config().MemoryLimit); err != nil {
+			return ops.Pushed{}, err
+		}
 		if err := turn.Acquire(r.Context(), 1); err != nil {
 			return ops.Pushed{}, err
 		}
@@ -54,6 +57,19 @@ func (a *API) pushEndpoint(id, path string, role config.Role, turn *semaphore.We
 	})
 	e.MaxBody = maxPushBytes
 	return e.long()
+}
+
+// fitsBesideThePipeline refuses a push that could have the daemon killed for its memory.
+func fitsBesideThePipeline(files []ops.AnnotationFile, limit config.Bytes) error {
+	var needed int64
+	for _, file := range files {
+		needed += annotation.MemoryToRead([]byte(file.Text))
+	}
+	if needed > int64(limit)/2 {
+		return route.Errorf(route.TooLarge, "these files take about %d MB to read, which is over half of the daemon's memory_limit of %s; "+
+			"push fewer listed-tables files at a time, push without --server, or raise the limit", needed>>20, limit)
+	}
+	return nil
 }
 
 func (a *API) catalog(r *http.Request) (annotation.Schema, error) {
