@@ -33,7 +33,8 @@ type Change struct {
 	Status ChangeStatus `json:"status"`
 	Note   string       `json:"note,omitempty"` // why it waits, failed or is obsolete
 
-	Key        []schema.ColumnID `json:"key,omitempty"` // the new key
+	Key        []schema.ColumnID `json:"key,omitempty"`     // the new key
+	Columns    []schema.ColumnID `json:"columns,omitempty"` // of a new table, as its approver is shown it
 	Halts      bool              `json:"halts,omitempty"`
 	AwaitsCopy bool              `json:"awaits_copy,omitempty"` // its set halts only because schema.backfill is never
 	Sticky     bool              `json:"sticky,omitempty"`      // it waits for a person whatever the mode becomes

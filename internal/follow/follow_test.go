@@ -234,6 +234,10 @@ func TestANewHashKeyRewritesTheTable(t *testing.T) {
 	if r.expect("backfilling [id a b] [] copy=true"); r.Limit(1000) != 0 || r.WantsRows() {
 		t.Error("hashes under two keys would mix")
 	}
+	r.around.HashKeyID = "a third"
+	if r.Reconfigure(true, r.around, &r.journal); r.journal.Revisions[len(r.journal.Revisions)-1].Summary != "changed hash_key" {
+		t.Errorf("the history is %+v", r.journal.Revisions)
+	}
 }
 
 func TestApprovalCopiesWhatAWaitingColumnMissed(t *testing.T) {
@@ -273,4 +277,48 @@ func TestARejectionOutlastsTheTable(t *testing.T) {
 	r.Drop("", r.around, &r.journal)
 	r.see("id z b")
 	r.expect("backfilling [id a b] [1 rejected column_renamed] copy=true")
+}
+
+func (r *rig) halts() (details []string) {
+	for _, n := range r.journal.Notices {
+		if n.Kind == notice.TableHalted {
+			details = append(details, n.Detail)
+		}
+	}
+	return details
+}
+
+func TestATableThatStopsForItsKeyIsNotifiedOnce(t *testing.T) {
+	for want, stop := range map[string]func(*rig){
+		`key column "n"`: func(r *rig) {
+			if r.see("+n id a b"); !slices.Equal(r.outcomes(), []notice.Outcome{notice.Halted}) {
+				t.Errorf("the change set's outcome is %v", r.outcomes())
+			}
+		},
+		`key column "id"`: func(r *rig) { r.settings.ExcludeColumns = []string{"id"} },
+		"no primary key":  func(r *rig) { r.Source.Columns[0].Key = 0 },
+	} {
+		r := newRig(t, schema.ModeManual, nil)
+		stop(r)
+		for range 2 {
+			r.Reconfigure(true, r.around, &r.journal)
+		}
+		if halts := r.halts(); len(halts) != 1 || !strings.Contains(halts[0], want) {
+			t.Errorf("notified %q, and not once of %s", halts, want)
+		}
+	}
+}
+
+func TestApprovingATableReleasesNoColumnThatCameLater(t *testing.T) {
+	r := newRig(t, schema.ModeManual, nil)
+	r.Table = &Table{Name: r.Name, Gone: true}
+	r.see("+id +a +b")
+	r.see("id a>c")
+	r.see("id c +ssn")
+	if err := r.decide(Verdict{Approve: true}, 1); err == nil || r.Admitted {
+		t.Fatal("the approval of the earlier table was taken")
+	}
+	if err := r.decide(Verdict{Approve: true}, 2); err != nil || !r.Admitted {
+		t.Errorf("the present table was not approved: %v", err)
+	}
 }

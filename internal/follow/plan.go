@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/internal/notice"
 	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink"
 )
@@ -16,9 +17,12 @@ import (
 // crash between a decision and its consequences repairs itself.
 func (t *Table) Plan(s Surroundings, j *Journal) {
 	t.Location = cmp.Or(s.Location, t.Location)
-	if t.haltReason() == "" {
+	if reason := t.haltReason(); reason == "" {
 		t.HaltedAt = nil
 	} else {
+		if t.HaltedAt == nil && reason == t.keyTrouble() { // the other halts are told where they are caused
+			j.Notify(notice.Notice{Kind: notice.TableHalted, Table: t.Name, Detail: reason})
+		}
 		t.HaltedAt = earliest(t.HaltedAt, s.Place)
 	}
 	if t.Mirrored() && t.keyTrouble() != "" { // its rows are dropped meanwhile

@@ -10,10 +10,14 @@ import (
 
 // reconcile makes the open changes equal to the difference between the accepted shape and the source's.
 func (t *Table) reconcile(set ChangeSet, s Surroundings, j *Journal) {
-	t.applyRules(s)
+	t.applyRules(s, j)
 	if t.Admitted && (t.Deselected || t.SkipReason() != "") {
 		t.Admitted, t.Copy, t.Repairs, t.Obstacle = false, nil, nil, ""
 		t.standStill(s.Place)
+		if !t.Deselected {
+			j.Revise(Revision{AuthorKind: ByFollowing, Table: t.Name, Summary: "stopped following the table", Differences: []string{t.SkipReason()}})
+			j.Notify(notice.Notice{Kind: notice.TableHalted, Table: t.Name, Detail: "it is skipped: " + t.SkipReason()})
+		}
 	}
 	admissible := !t.Admitted && !t.Gone && !t.Deselected && t.SkipReason() == ""
 	if admissible && s.Admission == Granted && !t.Guarded && t.find(schema.TableAdded, 0, Rejected) == nil {
@@ -38,7 +42,7 @@ func (t *Table) differences() []Change {
 	case t.Gone || t.Deselected || t.SkipReason() != "":
 		return nil
 	case !t.Admitted:
-		return []Change{{Change: schema.Diff(nil, &t.Source)[0]}}
+		return []Change{{Change: schema.Diff(nil, &t.Source)[0], Columns: idsOf(t.Source.Columns)}}
 	}
 	var changes []Change
 	for _, c := range schema.Diff(&t.Accepted, &t.Source) {
@@ -124,6 +128,8 @@ func sameChange(a, b Change) bool {
 		return sameName
 	case schema.ColumnRetyped:
 		return sameType
+	case schema.TableAdded: // approving it must not release a column that came later
+		return !slices.ContainsFunc(b.Columns, func(id schema.ColumnID) bool { return !slices.Contains(a.Columns, id) })
 	default:
 		return slices.Equal(a.Key, b.Key)
 	}
@@ -168,7 +174,7 @@ func (t *Table) raise(changes []Change, set ChangeSet, s Surroundings, j *Journa
 		j.Revise(Revision{AuthorKind: ByFollowing, Table: t.Name, Summary: "followed a schema change"}, applied...)
 	}
 	if len(applied) < len(changes) {
-		t.announce(changes, waitingOutcome(changes), changes[0].Note, j)
+		t.announce(changes, t.waitingOutcome(changes), changes[0].Note, j)
 	}
 }
 
@@ -190,8 +196,10 @@ func (t *Table) suspect(c Change) bool {
 	return c.Kind == schema.ColumnAdded && slices.Contains(t.Suspect, c.After.ID) || c.Kind == schema.TableAdded && t.Guarded
 }
 
-func waitingOutcome(changes []Change) notice.Outcome {
+func (t *Table) waitingOutcome(changes []Change) notice.Outcome {
 	switch {
+	case !changes[0].Halts && t.Followed() && t.keyTrouble() != "":
+		return notice.Halted
 	case !changes[0].Halts:
 		return notice.Waiting
 	case slices.ContainsFunc(changes, func(c Change) bool { return c.Kind == schema.ColumnRetyped }):

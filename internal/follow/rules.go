@@ -34,11 +34,14 @@ func (r Rules) typeOf(c schema.Column) schema.Type {
 }
 
 // applyRules resolves the configuration against the columns, and demands the copy that a difference needs.
-func (t *Table) applyRules(s Surroundings) {
+func (t *Table) applyRules(s Surroundings, j *Journal) {
 	old, now := t.Rules, t.resolve(s)
 	t.Rules = now
 	if !t.Followed() {
 		return
+	}
+	if old.HashKeyID != "" && now.HashKeyID != "" && old.HashKeyID != now.HashKeyID { // no outline shows a secret's change
+		j.Revise(Revision{AuthorKind: ByConfiguration, Table: t.Name, Summary: "changed hash_key"})
 	}
 	for _, c := range t.columnsWritten() {
 		wasExcluded, excluded := slices.Contains(old.Excluded, c), slices.Contains(now.Excluded, c)
@@ -68,10 +71,7 @@ func (t *Table) applyRules(s Surroundings) {
 
 // columnsWritten lists the columns that are accepted or that the destination keeps.
 func (t *Table) columnsWritten() []schema.ColumnID {
-	var ids []schema.ColumnID
-	for _, c := range t.Accepted.Columns {
-		ids = append(ids, c.ID)
-	}
+	ids := idsOf(t.Accepted.Columns)
 	for _, c := range t.Retired {
 		ids = append(ids, c.ID)
 	}

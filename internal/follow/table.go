@@ -161,9 +161,11 @@ func (t *Table) Names(id schema.ColumnID) []string {
 	return names
 }
 
-func keyIDs(table schema.Table) []schema.ColumnID {
+func keyIDs(table schema.Table) []schema.ColumnID { return idsOf(table.Key()) }
+
+func idsOf(columns []schema.Column) []schema.ColumnID {
 	var ids []schema.ColumnID
-	for _, c := range table.Key() {
+	for _, c := range columns {
 		ids = append(ids, c.ID)
 	}
 	return ids

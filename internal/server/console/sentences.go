@@ -84,6 +84,9 @@ var sentenceTable = [][3]string{
 	// Revisions.
 	{"started the pipeline", "", "パイプラインを開始"},
 	{"edited the configuration", "", "設定を変更"},
+	{"changed hash_key", "", "hash_key を変更"},
+	{"stopped following the table", "", "テーブルの追従を停止"},
+	{"it flows, but its upkeep fails: {}", "", "転送は継続していますが、メンテナンスに失敗しています: {1}"},
 	{"followed a schema change", "", "スキーマ変更に追従"},
 	{"applied changes that the mode now lets pass", "", "モードの変更により、承認待ちの変更を適用"},
 	{"approved", "", "承認"},
