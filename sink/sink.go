@@ -12,8 +12,8 @@ import (
 
 // Sink is one destination. Its methods may be called concurrently. No error holds a secret or a row value.
 type Sink interface {
-	// Check tests every prerequisite and returns all findings. It leaves nothing behind.
-	Check(ctx context.Context) []cdc.Finding
+	// Check tests every prerequisite for writing the source's tables, and returns all findings. It leaves nothing behind.
+	Check(ctx context.Context, tables ...schema.Name) []cdc.Finding
 	// Locate gives the destination's names for a source table. It does no I/O.
 	Locate(name schema.Name) Location
 	// CanAlter reports whether a column can change its name or type in place, keeping its values. It does no I/O.

@@ -14,7 +14,6 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/tailwater-cdc/tailwater/config"
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/internal/notice"
 	"github.com/tailwater-cdc/tailwater/internal/state"
@@ -179,12 +178,6 @@ func TestFilters(t *testing.T) {
 		target := settings.Targets[0]
 		require.Equal(t, want, []bool{wants(target, waiting("a", "c")), wants(target, lag), wants(target, failed)}, filter)
 	}
-}
-
-func TestTellsOfWaiting(t *testing.T) {
-	require.False(t, Settings{}.TellsOfWaiting())
-	require.False(t, Settings{Targets: []config.Notify{{Kinds: []string{"lag"}}, {Outcomes: []string{"halted"}}}}.TellsOfWaiting())
-	require.True(t, Settings{Targets: []config.Notify{{Tables: []string{"a.b"}, Kinds: []string{"table_added"}}}}.TellsOfWaiting())
 }
 
 func TestCursorOutlivesTheProcess(t *testing.T) {

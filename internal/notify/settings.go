@@ -61,13 +61,13 @@ func consoleURL(server config.Server) string {
 	return "http://" + net.JoinHostPort(host, port)
 }
 
-// TellsOfWaiting reports whether some target would hear of a change that waits for approval, for some table.
-func (s Settings) TellsOfWaiting() bool {
-	waiting := notice.Notice{Kind: notice.ChangeSet, Outcome: notice.Waiting}
+// Tells reports whether some target would hear of a table's change sets with that outcome.
+func (s Settings) Tells(table schema.Name, outcome notice.Outcome) bool {
+	set := notice.Notice{Kind: notice.ChangeSet, Table: table, Outcome: outcome}
 	for _, kind := range schema.ChangeKinds() {
-		waiting.Changes = append(waiting.Changes, notice.Change{Kind: kind})
+		set.Changes = append(set.Changes, notice.Change{Kind: kind})
 	}
-	return slices.ContainsFunc(s.Targets, func(target config.Notify) bool { return wants(target, waiting) })
+	return slices.ContainsFunc(s.Targets, func(target config.Notify) bool { return wants(target, set) })
 }
 
 // wants applies a target's filters. A notice about the whole pipeline concerns every table.

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/config"
+	"github.com/tailwater-cdc/tailwater/internal/notice"
 	"github.com/tailwater-cdc/tailwater/internal/notify"
 	"github.com/tailwater-cdc/tailwater/internal/pipeline"
 	"github.com/tailwater-cdc/tailwater/internal/state"
@@ -35,37 +37,37 @@ func (l *Local) CheckConfig(ctx context.Context, cfg *config.Config) ([]cdc.Find
 	if err != nil {
 		findings = append(findings, cdc.Finding{Subject: "state", Problem: err.Error(), Remedy: "set state.dir to a folder that this user can write"})
 	}
-	sourceFindings, ruleErr := l.checkSource(ctx, cfg, store)
+	tables, sourceFindings, ruleErr := l.checkSource(ctx, cfg, store)
 	findings = append(findings, sourceFindings...)
 	if destination, err := l.readOnlySink(ctx, cfg, store); err != nil {
 		findings = append(findings, cdc.Finding{Subject: "destination", Problem: err.Error(), Remedy: "correct the destination's settings"})
 	} else {
-		findings = append(findings, destination.Check(ctx)...)
+		findings = append(findings, destination.Check(ctx, tables...)...)
 		ruleErr = errors.Join(ruleErr, destination.Close())
 	}
-	if !notify.NewSettings(cfg).TellsOfWaiting() && changesCanWait(cfg) {
-		findings = append(findings, cdc.Finding{Subject: "notify", Warning: true,
-			Problem: "schema changes can wait for approval, and nobody would be told",
-			Remedy:  "add a slack, email or webhook target under `notify`"})
-	}
-	return findings, ruleErr
+	return append(findings, checkAudience(cfg, tables)...), ruleErr
 }
 
-func (l *Local) checkSource(ctx context.Context, cfg *config.Config, store *state.Store) ([]cdc.Finding, error) {
+// checkSource also returns the selected tables, as far as they can be read.
+func (l *Local) checkSource(ctx context.Context, cfg *config.Config, store *state.Store) (tables []schema.Name, _ []cdc.Finding, _ error) {
 	source, err := l.connectors.Source(ctx, cfg, pipeline.SourceOptions(cfg, pipelineID(store), l.log))
 	if err != nil {
-		return []cdc.Finding{{Subject: "source", Problem: err.Error(), Remedy: "correct source.url or source.password, or start the server"}}, nil
+		return nil, []cdc.Finding{{Subject: "source", Problem: err.Error(), Remedy: "correct source.url or source.password, or start the server"}}, nil
 	}
 	defer func() { _ = source.Close() }() // it has only been read
 	findings := source.Check(ctx, cfg.Selection().Selects)
+	shapes, _ := source.Tables(ctx, cfg.Selection().Selects) // the findings say why they cannot
+	for _, shape := range shapes {
+		tables = append(tables, shape.Name)
+	}
 	var known []state.Table
 	if store != nil {
 		if known, err = store.Tables(ctx); err != nil {
-			return findings, err
+			return tables, findings, err
 		}
 	}
 	warnings, err := pipeline.CheckRules(ctx, cfg, source, known)
-	return append(findings, warnings...), err
+	return tables, append(findings, warnings...), err
 }
 
 // writable tries to write in a folder, or in the nearest one above it that exists.
@@ -84,17 +86,46 @@ func writable(dir string) error {
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
-func changesCanWait(cfg *config.Config) bool {
-	waits := func(mode schema.Mode, backfill schema.BackfillMode, haltOn []schema.ChangeKind, initial config.Initial) bool {
-		return mode != "" && mode != schema.ModeAll || backfill == schema.BackfillNever || len(haltOn) > 0 || initial == config.InitialReview
+// checkAudience warns if a table's changes can wait for a person, and no target's filters let that through.
+func checkAudience(cfg *config.Config, tables []schema.Name) []cdc.Finding {
+	audience := notify.NewSettings(cfg)
+	if len(tables) == 0 {
+		tables = []schema.Name{{}} // those to come
 	}
-	for _, rule := range cfg.Tables.Rules {
-		if waits(rule.Mode, rule.Backfill, rule.HaltOn, rule.Initial) {
-			return true
+	for _, table := range tables {
+		for _, outcome := range waitingOutcomes(cfg, table) {
+			if audience.Tells(table, outcome) {
+				continue
+			}
+			remedy := "add a slack, email or webhook target under `notify`"
+			if len(cfg.Notify) > 0 {
+				remedy = fmt.Sprintf("have a target's filters pass change sets with the outcome %s", outcome)
+				if table != (schema.Name{}) {
+					remedy += ", also for " + table.String()
+				}
+			}
+			return []cdc.Finding{{Subject: "notify", Warning: true, Problem: "schema changes can wait for approval, and nobody would be told", Remedy: remedy}}
 		}
 	}
-	return waits(cfg.Schema.Mode, cfg.Schema.Backfill, cfg.Schema.HaltOn, cfg.Schema.Initial) ||
-		cfg.Backfill.ApproveAbove != (config.Threshold{}) || cfg.Source.OnGap == config.OnGapHalt
+	return nil
+}
+
+// waitingOutcomes lists the ways in which the configuration can make a table's changes wait.
+func waitingOutcomes(cfg *config.Config, table schema.Name) (outcomes []notice.Outcome) {
+	policy := cfg.Table(table).Schema
+	neverCopies := policy.Backfill == schema.BackfillNever
+	if policy.Mode != schema.ModeAll || neverCopies || policy.Initial == config.InitialReview || cfg.Backfill.ApproveAbove != (config.Threshold{}) {
+		outcomes = append(outcomes, notice.Waiting)
+	}
+	if slices.Equal(policy.HaltOn, []schema.ChangeKind{schema.ColumnRetyped}) {
+		outcomes = append(outcomes, notice.HaltedAtRetype)
+	} else if len(policy.HaltOn) > 0 {
+		outcomes = append(outcomes, notice.Halted)
+	}
+	if neverCopies || cfg.Source.OnGap == config.OnGapHalt {
+		outcomes = append(outcomes, notice.Halted)
+	}
+	return outcomes
 }
 
 // CheckFirstStart fails if a pipeline that has never been started lacks a prerequisite, before anything is created.

@@ -11,17 +11,30 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink/bigquery/internal/service"
 )
 
-const checkTimeout = 45 * time.Second
+const (
+	checkTimeout   = 30 * time.Second
+	datasetTimeout = 10 * time.Second // more for each dataset
+)
 
 var tablePermissions = []string{"bigquery.tables.get", "bigquery.tables.getData", "bigquery.tables.update",
 	"bigquery.tables.updateData", "bigquery.tables.delete"}
 
 // Check tries what the sink does on an empty table, and on a dataset if it will have to create one, and removes both.
-func (d *destination) Check(ctx context.Context) []cdc.Finding {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+func (d *destination) Check(ctx context.Context, tables ...schema.Name) []cdc.Finding {
+	names := []string{d.settings.WorkDataset}
+	templated := strings.Contains(d.settings.Dataset, "{")
+	if !templated {
+		names = append(names, d.settings.Dataset)
+	}
+	for _, table := range tables {
+		names = append(names, d.ref(table).Dataset)
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout+time.Duration(len(names))*datasetTimeout)
 	defer cancel()
 	var findings []cdc.Finding
 	project := "project " + d.settings.Project
@@ -32,11 +45,6 @@ func (d *destination) Check(ctx context.Context) []cdc.Finding {
 		}
 	}
 
-	names := []string{d.settings.WorkDataset}
-	templated := strings.Contains(d.settings.Dataset, "{")
-	if !templated && d.settings.Dataset != d.settings.WorkDataset {
-		names = append(names, d.settings.Dataset)
-	}
 	missing := false
 	for _, name := range names {
 		switch dataset, err := d.client.Dataset(ctx, name); {

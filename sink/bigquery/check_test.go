@@ -42,6 +42,14 @@ func TestCheckNamesTheMissingRole(t *testing.T) {
 	}
 }
 
+func TestCheckLooksAtTheDatasetsOfTheTables(t *testing.T) {
+	f := filled(t)
+	f.fake.Deny("bigquery.tables.create", "shop", true)
+	if findings := f.Sink.Check(t.Context(), f.Name, f.Name); len(findings) != 1 || findings[0].Subject != "dataset shop" {
+		t.Errorf("the check finds %+v", findings)
+	}
+}
+
 func TestWrongLocationOrProject(t *testing.T) {
 	f := filled(t)
 	f.settings.Location, f.settings.Dataset, f.Name.Table, f.Stamp = "EU", "shop", "other", ""

@@ -204,3 +204,13 @@ func TestUnlabelledTableIsNeverOverwritten(t *testing.T) {
 		t.Errorf("the table has %d rows", len(rows))
 	}
 }
+
+func TestARefusedDescriptionHoldsUpNoRowAndIsNotTakenAsWritten(t *testing.T) {
+	f := filled(t)
+	described := st.Plain()
+	described.Description = "what customers ordered"
+	f.fake.Deny("bigquery.tables.update", "shop", true)
+	f.Want(f.TryFlush(described), sink.ErrRefused)
+	f.CheckStamp()
+	f.Flush(described, st.Delete(st.Int(1)))
+}

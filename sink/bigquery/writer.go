@@ -65,7 +65,7 @@ func (t *table) commitLive(ctx context.Context, c change) error {
 	}
 	next := r.Last
 	next.Stamp = c.stamp
-	next.Layout, err = t.alter(ctx, r, found, c.layout, added)
+	next.Layout, err = t.alter(ctx, r, found, c, added)
 	switch {
 	case service.Is(err, service.Invalid): // such as a name that a dropped column still holds
 		return t.rebuild(ctx, r, found, c)
@@ -101,8 +101,8 @@ func (l live) additions(wanted layout.Layout) (added []layout.Column, inPlace bo
 }
 
 // alter adds columns and brings descriptions and labels up to date. It returns the layout to record with the commit.
-func (t *table) alter(ctx context.Context, r *record, found live, wanted layout.Layout, added []layout.Column) (layout.Layout, error) {
-	next := wanted
+func (t *table) alter(ctx context.Context, r *record, found live, commit change, added []layout.Column) (layout.Layout, error) {
+	wanted, next := commit.layout, commit.layout
 	next.Columns = slices.Clone(wanted.Columns)
 	for _, c := range found.layout.Columns {
 		if _, stays := wanted.Column(c.ID); !stays {
@@ -127,6 +127,9 @@ func (t *table) alter(ctx context.Context, r *record, found live, wanted layout.
 	err := t.client.Update(ctx, t.ref, update, found.meta.ETag)
 	if len(added) > 0 || !refusal(err) {
 		return next, err
+	}
+	if commit.rows.Empty() { // there may be no next flush, so the caller must know; a rebuild would not help
+		return next, fmt.Errorf("%w: descriptions and labels of %s: %s", sink.ErrRefused, t.ref, err.Error())
 	}
 	t.log.Warn("descriptions and labels could not be updated; the next flush tries again", zap.Error(err))
 	return stillAnnotated(next, found.layout), nil

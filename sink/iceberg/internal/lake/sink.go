@@ -102,7 +102,7 @@ func withDefaults(s config.Iceberg) (config.Iceberg, error) {
 	return s, err
 }
 
-func (s *lake) Check(ctx context.Context) []cdc.Finding {
+func (s *lake) Check(ctx context.Context, _ ...schema.Name) []cdc.Finding {
 	probe := "tailwater_check_" + strings.ToLower(rand.Text()[:8])
 	name, proposal := s.nameOf(schema.Name{Schema: "tailwater_check", Table: probe}), ""
 	if name.Table = probe; s.settings.Warehouse != "" {
