@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -97,11 +98,11 @@ func TestACopyResumesWithEveryRowOnce(t *testing.T) {
 		job := Job{Source: w, Shadow: w, Ledger: w, Progress: func(int64, bool) {},
 			Fields:  []cdc.Field{{Column: schema.Column{Type: schema.Type{Kind: schema.Long}}}},
 			Prepare: func(b cdc.Batch) (cdc.Batch, error) { return b, nil }}
-		if _, err := NewPool(3, 7, 0).Copy(t.Context(), job); !errors.Is(err, errCut) {
+		if _, err := NewPool(Limits{Workers: 3, ChunkRows: 7}).Copy(t.Context(), job); !errors.Is(err, errCut) {
 			t.Fatalf("got %v", err)
 		}
 		w.failAt = 0
-		chunks, err := NewPool(2, 11, 0).Copy(t.Context(), job)
+		chunks, err := NewPool(Limits{Workers: 2, ChunkRows: 11}).Copy(t.Context(), job)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -111,6 +112,15 @@ func TestACopyResumesWithEveryRowOnce(t *testing.T) {
 		}
 		if len(keys) != tableRows || len(slices.Compact(slices.Sorted(slices.Values(keys)))) != tableRows || len(w.finished) != len(chunks) {
 			t.Errorf("cut at %d: %d chunks were written for %d, with the keys %v", failAt, len(w.finished), len(chunks), keys)
+		}
+	}
+}
+
+func TestTheRateLimitShrinksChunksToOneBurst(t *testing.T) {
+	for burst, want := range map[time.Duration]int{0: 1, time.Second: 1000, time.Minute: 60_000, time.Hour: 500_000} {
+		pool := NewPool(Limits{Workers: 2, ChunkRows: 500_000, MaxRowsPerSecond: 2000, Burst: burst})
+		if rows := newSizer(pool, cdc.Size{}).rows(); rows != want {
+			t.Errorf("with a burst of %s a chunk has %d rows, not %d", burst, rows, want)
 		}
 	}
 }

@@ -23,12 +23,20 @@ type Pool struct {
 	limiter   *rate.Limiter // nil for no limit
 }
 
-// NewPool returns a pool. A maxRowsPerSecond of 0 is no limit.
-func NewPool(workers, chunkRows int, maxRowsPerSecond int64) *Pool {
-	p := &Pool{workers: make(chan struct{}, workers), chunkRows: chunkRows}
-	if maxRowsPerSecond > 0 {
-		p.chunkRows = int(min(int64(chunkRows), max(1, maxRowsPerSecond/int64(workers))))
-		p.limiter = rate.NewLimiter(rate.Limit(maxRowsPerSecond), p.chunkRows)
+// Limits bounds what a pool's copies ask of the source.
+type Limits struct {
+	Workers          int
+	ChunkRows        int
+	MaxRowsPerSecond int64         // 0 for no limit
+	Burst            time.Duration // the rows of so long at that rate may be read at once
+}
+
+// NewPool returns a pool.
+func NewPool(limits Limits) *Pool {
+	p := &Pool{workers: make(chan struct{}, limits.Workers), chunkRows: limits.ChunkRows}
+	if perSecond := float64(limits.MaxRowsPerSecond); perSecond > 0 {
+		p.chunkRows = int(min(float64(limits.ChunkRows), max(1, perSecond*limits.Burst.Seconds()/float64(limits.Workers))))
+		p.limiter = rate.NewLimiter(rate.Limit(perSecond), p.chunkRows)
 		p.limiter.AllowN(time.Now(), p.chunkRows) // chunks pay after they are read, so none starts with credit
 	}
 	return p

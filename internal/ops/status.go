@@ -105,6 +105,9 @@ func tableStatus(r *follow.Table, a state.Activity, health state.Health) TableSt
 	if flows := t.Status == follow.StatusStreaming || t.Status == follow.StatusBackfilling || t.Status == follow.StatusDropped; flows && a.Failure != "" {
 		t.Status, t.Reason = follow.StatusFailed, a.Failure
 	}
+	if t.Reason == "" && a.UpkeepFailure != "" {
+		t.Reason = "it flows, but its upkeep fails: " + a.UpkeepFailure
+	}
 	for id, count := range a.Substitutions {
 		t.Substitutions[r.ColumnName(id)] += count
 	}

@@ -86,8 +86,8 @@ func (s *session) schedule(ctx, flushCtx context.Context, now time.Time) {
 			s.copies++
 			s.launch(ctx, t, &t.copy, s.copy)
 		}
-		if t.upkeep.idle(now) && !s.maintaining && t.opened && t.record.Live != nil {
-			s.maintaining = true
+		if t.upkeep.idle(now) && s.upkeeps < maxUpkeeps && t.opened && t.record.Live != nil {
+			s.upkeeps++
 			t.upkeep.notUntil = now.Add(upkeepInterval)
 			s.launch(ctx, t, &t.upkeep, s.maintain)
 		}
@@ -143,7 +143,8 @@ func (s *session) flushBytes() int64 {
 
 func (s *session) refreshDue(t *table, now time.Time) bool {
 	r := t.record
-	return r.Rules.Replace && r.Followed() && r.Copy == nil && !s.once && now.Sub(t.activity.CopiedAt) >= t.settings.RefreshInterval
+	return r.Rules.Replace && r.Followed() && r.Copy == nil && !s.once &&
+		min(now.Sub(t.activity.CopiedAt), now.Sub(t.cancelledAt)) >= t.settings.RefreshInterval
 }
 
 func (s *session) copyDue(t *table, now time.Time) bool {
@@ -169,7 +170,7 @@ func (s *session) launch(ctx context.Context, t *table, j *job, work func(contex
 		case &t.copy:
 			s.copies--
 		case &t.upkeep:
-			s.maintaining = false
+			s.upkeeps--
 		}
 		if interrupted := s.stopping.Load() || ctx.Err() != nil && errors.Is(err, ctx.Err()); err == nil || !interrupted {
 			s.conclude(ctx, t, j, err)

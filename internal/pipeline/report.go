@@ -72,6 +72,9 @@ func (s *session) measure(t *table) {
 	r, a := t.record, &t.activity
 	memory, disk := t.spool.Size()
 	a.SpoolBytes, a.Failure, a.Copy = memory+disk, t.failure(), nil
+	if a.UpkeepFailure = ""; t.upkeep.failures >= failedAfter {
+		a.UpkeepFailure = t.upkeep.failure
+	}
 	if r.Attempt() != nil && t.copy.cancel != nil {
 		a.Copy = t.copied.read()
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tailwater-cdc/tailwater/internal/follow"
 	"github.com/tailwater-cdc/tailwater/internal/state"
@@ -92,6 +93,7 @@ func (r *registry) actOn(name schema.Name, request state.Request) error {
 	case state.Backfill:
 		return record.AskForCopy(request.By, r.place(t), &r.journal)
 	case state.CancelBackfill:
+		t.cancelledAt = time.Now()
 		return record.CancelCopy(request.By, &r.journal)
 	case state.Repair:
 		if record.RepairKeys()+len(request.Keys) > maxCascadeKeys || record.Rules.Replace {

@@ -27,6 +27,7 @@ import (
 const (
 	maxWriters = 4 // open commits at the destination
 	maxCopies  = 8 // tables being copied; backfill.workers bounds their chunks
+	maxUpkeeps = 2 // so that a large table's compaction does not let the files of small ones pile up
 
 	transactionGrace = 5 * time.Second  // for the open source transaction to end, at a stop
 	flushGrace       = 20 * time.Second // for the last flush
@@ -57,7 +58,7 @@ type session struct {
 	halted      bool    // the reader takes no further transaction
 	unfit       error
 	copies      int
-	maintaining bool
+	upkeeps     int
 	changed     chan struct{} // closed and replaced whenever a job ends
 	syncs       []*syncGoal
 	serving     int // requests in progress
@@ -72,9 +73,13 @@ type session struct {
 }
 
 func newSession(r *registry, source cdc.Source, destination sink.Sink, once bool) *session {
-	limits := r.cfg.Backfill
+	settings := r.cfg.Backfill
+	limits := backfill.Limits{Workers: settings.Workers, ChunkRows: settings.ChunkRows, MaxRowsPerSecond: settings.MaxRowsPerSecond, Burst: time.Second}
+	if _, paced := destination.(pacedSink); paced { // each chunk costs one of its jobs
+		limits.Burst = time.Minute
+	}
 	return &session{registry: r, source: source, sink: destination, once: once,
-		pool:    backfill.NewPool(limits.Workers, limits.ChunkRows, limits.MaxRowsPerSecond),
+		pool:    backfill.NewPool(limits),
 		writers: make(chan struct{}, maxWriters), wake: make(chan struct{}, 1), changed: make(chan struct{}),
 		locations: map[sink.Location]*table{}}
 }

@@ -50,6 +50,7 @@ type table struct {
 	demandedAt          time.Time
 	attemptedAt         time.Time // when the running attempt began, if in this session
 	copiedSince         time.Time // likewise of the last that was swapped in
+	cancelledAt         time.Time // when a person last cancelled its copy
 	retryShapeAt        time.Time
 	estimatedFor        int64 // the last change for which the size was looked up
 	batchesWritten      atomic.Int64

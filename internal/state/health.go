@@ -28,6 +28,7 @@ type Activity struct {
 	// stands at Health.ReadThrough.
 	BehindSince     time.Time                 `json:"behind_since,omitzero"`
 	Failure         string                    `json:"failure,omitempty"` // it is being retried
+	UpkeepFailure   string                    `json:"upkeep_failure,omitempty"`
 	Failures        int64                     `json:"failures,omitempty"`
 	FailureNotified bool                      `json:"failure_notified,omitempty"`
 	Rows            int64                     `json:"rows"` // in the destination; -1 if it does not say
