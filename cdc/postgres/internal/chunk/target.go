@@ -48,8 +48,14 @@ func locate(ctx context.Context, tx pgx.Tx, table schema.Table, known *catalog.T
 	if known.Kind != catalog.Partitioned {
 		t.relation = "ONLY " + t.relation
 	}
+	settings := "SET TRANSACTION READ ONLY;"
+	if keyed {
+		// A range of random keys lies on as many pages as it has rows. Unless their bitmap fits, the server reads the
+		// whole table for each chunk.
+		settings += "SET LOCAL work_mem = '32MB';"
+	}
 	// LOCK TABLE would refuse materialized views and foreign tables.
-	if _, err := tx.Exec(ctx, "SET TRANSACTION READ ONLY; SELECT FROM "+t.relation+" LIMIT 0"); err != nil {
+	if _, err := tx.Exec(ctx, settings+"SELECT FROM "+t.relation+" LIMIT 0"); err != nil {
 		return t, err
 	}
 	rows, _ := tx.Query(ctx, attributesQuery, known.OID, quoted)
