@@ -33,6 +33,8 @@ type Encoding struct {
 	GroupSize int64 // bytes of rows that are held in memory, and become one row group
 	// Large, unless it is nil, lets one row group with a very large row be encoded at a time.
 	Large *sync.Mutex
+	// Overlap has a full row group encoded while the next is gathered, which holds two in memory.
+	Overlap bool
 }
 
 // largeRow is by how much a row group must pass its size to count as holding a very large row.
@@ -54,9 +56,10 @@ type Writer struct {
 
 	pending     []rows.Piece
 	pendingSize int64
-	rows        int64
-	bounds      []bounds
+	encoded     chan error // from the row group that is being encoded, which has the fields below to itself
 
+	rows     int64
+	bounds   []bounds
 	file     *os.File
 	buffered *bufio.Writer
 	parquet  *pqarrow.FileWriter
@@ -76,31 +79,63 @@ func (w *Writer) Append(piece rows.Piece) error {
 	if w.pendingSize += piece.Size(); w.pendingSize < w.encoding.GroupSize {
 		return nil
 	}
-	return w.Flush()
+	if !w.encoding.Overlap || w.pendingSize > 2*w.encoding.GroupSize {
+		return w.Flush()
+	}
+	group, err := w.takeGroup()
+	if err == nil {
+		encoded := make(chan error, 1)
+		go func() { encoded <- w.encode(group) }()
+		w.encoded = encoded
+	}
+	return err
+}
+
+// await waits for the row group that is being encoded, if there is one.
+func (w *Writer) await() error {
+	encoded := w.encoded
+	if w.encoded = nil; encoded == nil {
+		return nil
+	}
+	return <-encoded
+}
+
+// takeGroup returns the pending rows, once the file is ready for them.
+func (w *Writer) takeGroup() ([]rows.Piece, error) {
+	err := w.await()
+	if err == nil && w.parquet == nil {
+		err = w.open()
+	}
+	group := w.pending
+	w.pending, w.pendingSize = nil, 0
+	return group, err
 }
 
 // Flush ends the row group, and releases its rows.
 func (w *Writer) Flush() error {
 	if len(w.pending) == 0 {
-		return nil
+		return w.await()
 	}
 	if large := w.encoding.Large; large != nil && w.pendingSize > w.encoding.GroupSize+largeRow {
 		large.Lock()
 		defer large.Unlock()
 		defer releaseBuffers()
 	}
-	if w.parquet == nil {
-		if err := w.open(); err != nil {
-			return err
-		}
+	group, err := w.takeGroup()
+	if err != nil {
+		return err
 	}
+	return w.encode(group)
+}
+
+func (w *Writer) encode(group []rows.Piece) error {
 	if err := w.parquet.NewRowGroupChecked(); err != nil {
 		return err
 	}
 	var length int64
 	for c, field := range w.fields {
-		typ, chunks := cdc.ArrowType(field.Type), rows.Column(w.pending, c)
-		for i, piece := range w.pending {
+		typ, chunks := cdc.ArrowType(field.Type), rows.Column(group, c)
+		for i, piece := range group {
 			chunks[i] = rows.OrNulls(chunks[i], typ, piece.Len)
 			w.bounds[c].add(chunks[i])
 		}
@@ -110,7 +145,7 @@ func (w *Writer) Flush() error {
 			return fmt.Errorf("write column %q of %s: %w", field.Name, w.place.Path, err)
 		}
 	}
-	w.pending, w.pendingSize, w.rows = nil, 0, w.rows+length
+	w.rows += length
 	return nil
 }
 
@@ -172,6 +207,7 @@ func repetitive(values arrow.Array) bool {
 
 // Abort releases the writer. The draft stays, for its set to discard.
 func (w *Writer) Abort() {
+	_ = w.await() // nothing of the file is wanted
 	if w.file != nil {
 		_ = w.file.Close()
 	}

@@ -157,7 +157,7 @@ func (x *Index) newOptions(lock *pebble.Lock) *pebble.Options {
 		MaxOpenFiles:       256,
 		MemTableSize:       memTableSize,
 		// Ingested files arrive in bursts; merging them early would rewrite the same keys again and again.
-		L0CompactionThreshold: 8,
+		L0CompactionThreshold: 16,
 		L0StopWritesThreshold: 64,
 		EventListener: &pebble.EventListener{
 			// Pebble's own reaction is to end the process. Its errors may quote keys, so they are not logged.

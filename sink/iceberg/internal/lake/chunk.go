@@ -45,8 +45,10 @@ type chunk struct {
 func (s *shadow) Chunk(context.Context) (sink.Chunk, error) {
 	t := s.table
 	c := &chunk{work: t.newWork(s.location, t.shadowPrefix(s.id)), arranger: newArranger(s.layout), shadow: s, keys: t.lake.newChanges()}
+	encoding := t.lake.encoding
+	encoding.Overlap = false // the chunks beside it, and its own reader, keep the other cores busy
 	var err error
-	if c.output, err = datafile.NewOutput(c.drafts, s.layout, t.lake.encoding, t.lake.scratch, c.dataPath); err != nil {
+	if c.output, err = datafile.NewOutput(c.drafts, s.layout, encoding, t.lake.scratch, c.dataPath); err != nil {
 		c.Abort()
 		return nil, t.named(err)
 	}

@@ -45,8 +45,8 @@ type lake struct {
 	index    *index.Index
 	scratch  string
 
-	// A writer holds a window, a row group and a buffer of keys: an eighth of the memory. A chunk and a compaction
-	// hold less.
+	// A writer holds a window, two row groups and a buffer of keys: three sixteenths of the memory. A chunk and a
+	// compaction hold less.
 	windowSize, keyBufferSize int64
 	encoding                  datafile.Encoding
 	compactions               *semaphore.Weighted
@@ -66,7 +66,7 @@ func Open(settings config.Iceberg, options sink.Options, now func() time.Time) (
 	s := &lake{settings: settings, options: options, now: now, tables: map[schema.Name]*lakeTable{},
 		index:      index.New(options.CacheDir, options.Logger),
 		windowSize: memory / 32, keyBufferSize: memory / 32, compactions: semaphore.NewWeighted(maxCompactions),
-		encoding: datafile.Encoding{Codec: compress.Codecs.Snappy, GroupSize: min(memory/16, 256<<20), Large: new(sync.Mutex)}}
+		encoding: datafile.Encoding{Codec: compress.Codecs.Snappy, Overlap: true, GroupSize: min(memory/16, 256<<20), Large: new(sync.Mutex)}}
 	if settings.Compression == "zstd" {
 		s.encoding.Codec = compress.Codecs.Zstd
 	}
