@@ -14,7 +14,8 @@ import (
 )
 
 var (
-	benchPhase  = flag.Duration("phase", 30*time.Second, "the length of each phase in BenchmarkFreshness and BenchmarkManyTables")
+	benchPhase  = flag.Duration("phase", 20*time.Second, "the length of each phase with traffic in BenchmarkFreshness and BenchmarkManyTables")
+	benchIdle   = flag.Duration("idle", 30*time.Second, "the length of their last phase, which has none")
 	benchTables = flag.Int("tables", 500, "tables in BenchmarkManyTables")
 )
 
@@ -110,9 +111,9 @@ func BenchmarkManyTables(b *testing.B) {
 }
 
 func measureIdle(b *testing.B, p *pipeline, l lake, tables []orders) {
-	time.Sleep(2 * time.Second) // upkeep follows the last commits
+	time.Sleep(3 * time.Second) // upkeep follows the last commits
 	before := l.heads(tables)
-	idle := measureDaemon(b, p, func() { time.Sleep(*benchPhase) })
+	idle := measureDaemon(b, p, func() { time.Sleep(*benchIdle) })
 	if !slices.Equal(before, l.heads(tables)) {
 		b.Fatal("the idle daemon made a commit")
 	}

@@ -20,7 +20,8 @@ func benchServer(b *testing.B, v testserver.Variant) *testserver.Server {
 			"--maintenance_work_mem=1GB", "--autovacuum=off")
 	}
 	return testserver.Start(b, v, "--innodb-buffer-pool-size=6G", "--loose-innodb-redo-log-capacity=4G",
-		"--cte-max-recursion-depth=1000000", "--sort-buffer-size=256M", "--performance-schema=OFF")
+		"--cte-max-recursion-depth=1000000", "--sort-buffer-size=256M", "--performance-schema=OFF",
+		"--innodb-flush-log-at-trx-commit=0", "--innodb-log-writer-threads=OFF")
 }
 
 // orders is a ten-column table whose rows follow from their numbers, which start at 1.

@@ -14,7 +14,7 @@ var (
 	benchRows    = flag.Int("rows", 1_000_000, "rows, and then changes, in BenchmarkRate; rows in BenchmarkFreshness")
 	benchRuns    = flag.Int("runs", 3, "runs in BenchmarkRate, whose median counts")
 	largeRows    = flag.Int("large-rows", 10_000_000, "rows in BenchmarkLarge")
-	largeChanges = flag.Int("large-changes", 10_000_000, "changes in BenchmarkLarge")
+	largeChanges = flag.Int("large-changes", 3_000_000, "changes in BenchmarkLarge")
 )
 
 // onBenchServers runs a benchmark once for each source, whatever b.N is.

@@ -47,13 +47,14 @@ func (t *traffic) statement(number int) string {
 		o.name, o.rows+1+round/2, firstMark+number)
 }
 
-// send keeps the pace by sending all that are due in one round trip.
+// send keeps the pace by sending several in one round trip. A server that is too slow shows in the rate.
 func (t *traffic) send(ctx context.Context) error {
-	ticker := time.NewTicker(5 * time.Millisecond)
-	defer ticker.Stop()
-	for began := time.Now(); ctx.Err() == nil; <-ticker.C {
+	const perTrip = 20
+	for began := time.Now(); ctx.Err() == nil; {
 		var due strings.Builder
-		for now := time.Now(); len(t.sentAt) < int(now.Sub(began).Seconds()*float64(t.perSecond)); {
+		now := time.Now()
+		behind := int(now.Sub(began).Seconds()*float64(t.perSecond)) - len(t.sentAt)
+		for range min(behind, perTrip) {
 			if statement := t.statement(len(t.sentAt)); t.tables[0].db.Variant.IsPostgres() {
 				due.WriteString("BEGIN; " + statement + "; COMMIT;") // or they would share one transaction
 			} else {
@@ -65,6 +66,9 @@ func (t *traffic) send(ctx context.Context) error {
 			if err := t.tables[0].db.TryExec(due.String()); err != nil {
 				return err
 			}
+		}
+		if behind <= perTrip {
+			time.Sleep(5 * time.Millisecond)
 		}
 	}
 	return nil
