@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -128,7 +127,6 @@ type annotationFiles struct {
 }
 
 func readAnnotationFiles(paths []string) (files annotationFiles) {
-	debug.SetGCPercent(30) // a parsed file is twenty times its size, which the default would double
 	for _, path := range paths {
 		data, err := yamlfile.Read(path, annotation.Limits)
 		files.parsed, files.read = append(files.parsed, parseAnnotationFile(path, data, err)), append(files.read, data)
