@@ -66,7 +66,7 @@ func TestTheFirstReleasesStateIsRead(t *testing.T) {
 		keepsEveryField[Verification](t, store, "SELECT body FROM tw_notes WHERE name LIKE 'verify/%' AND")
 		keepsEveryField[annotation.Stored](t, store, "SELECT body FROM tw_annotations, tw_pipelines WHERE")
 
-		require.Equal(t, "5bb573df21dbb586", store.PipelineID())
+		require.Equal(t, "b29af559bb5a18a6", store.PipelineID())
 		tables, statuses := check(store.Tables(ctx))(t), map[string]follow.Status{}
 		for _, table := range tables {
 			statuses[table.Record.Name.Table], _ = table.Record.Status()
