@@ -124,6 +124,54 @@ func TestAFailoverWithGTIDsCostsNoCopy(t *testing.T) {
 	}
 }
 
+// A paused table holds the checkpoint, so the new server has all up to there, and lacks what another table has.
+func TestAFailoverToALaggingServerRecopiesTheTableThatWasAhead(t *testing.T) {
+	t.Parallel()
+	for variant, destinationAway := range map[testserver.Variant]bool{testserver.Postgres: false, testserver.MariaDB: true} {
+		t.Run(string(variant), func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, variant)
+			s.db.Exec(t, "CREATE TABLE slow (id int PRIMARY KEY)")
+			s.configure("tables: {rules: [{match: '@.slow', flush_interval: 1h}]}")
+			s.call("sync")
+			s.call("pause", "slow")
+			s.db.Exec(t, "INSERT INTO slow VALUES (1)")
+			var lagging *testserver.Server
+			if variant.IsPostgres() {
+				lagging = s.server.Snapshot()
+				must(t, os.WriteFile(lagging.DataPath("standby.signal"), nil, 0o666))
+			} else {
+				lagging = s.server.Snapshot("--server-id=2")
+			}
+			s.server.Restart()
+			s.start()
+			s.application.transfers(t, 300)
+			eventually(t, "the transfers", func() bool { return assertLedgerWhole(t, s.pipeline) == s.application.lastID })
+			s.kill()
+
+			lagging.Restart()
+			s.moveTo(lagging, s.db.On(t, lagging))
+			if variant.IsPostgres() {
+				s.db.Exec(t, "SELECT pg_promote()")
+			}
+			if destinationAway { // the failover is met in one run, and the table's position in the next
+				putBack := s.takeAway("account")
+				s.expect(3, "sync")
+				putBack()
+			}
+			s.start()
+			for id := range 3 { // all below the position that the table had
+				s.db.Exec(t, fmt.Sprint("DELETE FROM account WHERE id = ", id))
+				s.call("sync")
+				s.assertEqual("account")
+			}
+			s.assertStatus("account", "streaming", 2)
+			s.assertStatus("slow", "paused", 1)
+			s.stop()
+		})
+	}
+}
+
 // The restored server has the old one's identity, and has written past the pipeline's position before they meet.
 func TestARestoredServerIsAGap(t *testing.T) {
 	t.Parallel()

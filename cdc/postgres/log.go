@@ -86,7 +86,11 @@ func (s *source) openStream(ctx context.Context, conn *pgconn.PgConn, from cdc.R
 	if err != nil {
 		return opened, err
 	}
-	if err := present.contains(ctx, conn, saved, from.Position.Seq); err != nil {
+	furthest := from.Position.Seq
+	for _, known := range from.Tables { // a shape from past the fork may be one that this server never had
+		furthest = max(furthest, known.Through)
+	}
+	if err := present.contains(ctx, conn, saved, furthest); err != nil {
 		return opened, err
 	}
 	confirmed, err := s.slot.Reaches(ctx, from.Position.Seq)

@@ -201,7 +201,7 @@ func (h *handler) commit(position cdc.Position, at time.Time) error {
 	}
 	h.noteTime(at)
 	h.giveUpOverflows()
-	if len(h.staged) == 0 {
+	if len(h.staged) == 0 && h.head.Order == before.Order {
 		return nil
 	}
 	for _, t := range h.staged {
@@ -212,18 +212,6 @@ func (h *handler) commit(position cdc.Position, at time.Time) error {
 	}
 	h.nudge()
 	return h.save(h.ctx)
-}
-
-const reordered = "after a failover it cannot be told which transactions it already has"
-
-// reorder handles a failover. A table that was ahead of the reader would skip by count, in another order.
-func (s *session) reorder(at uint64) {
-	s.reorderedAt = &at
-	for _, t := range s.sorted() {
-		if max(t.through, t.applied) > at {
-			s.anchor(t).Lost(reordered, s.surroundings(t, s.place(t)), &s.journal)
-		}
-	}
 }
 
 func (s *session) noteTime(at time.Time) {

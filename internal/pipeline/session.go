@@ -53,9 +53,8 @@ type session struct {
 
 	// Guarded by mu:
 	reading
-	reorderedAt *uint64 // where a failover led to a server with an order of its own
-	broken      bool    // a transaction was left half-read, so no spool may be made durable
-	halted      bool    // the reader takes no further transaction
+	broken      bool // a transaction was left half-read, so no spool may be made durable
+	halted      bool // the reader takes no further transaction
 	unfit       error
 	copies      int
 	upkeeps     int

@@ -70,7 +70,7 @@ func (s *session) open(ctx context.Context, t *table) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	current := text != "" && found.Epoch == s.progress.Epoch
+	current := text != "" && found.Epoch == s.progress.Epoch && !s.strayed(found)
 	t.stamp, t.applied, t.opened = found, 0, true
 	if current {
 		t.applied = found.Seq
@@ -88,8 +88,8 @@ func (s *session) open(ctx context.Context, t *table) error {
 		s.edit(t).Missing(around, &s.journal)
 	case live && current && found.Seq < t.activity.Committed:
 		s.edit(t).Lost("the destination table was rolled back", around, &s.journal)
-	case live && current && s.reorderedAt != nil && found.Order != s.head.Order && found.Seq > *s.reorderedAt:
-		s.edit(t).Lost(reordered, around, &s.journal)
+	case live && s.strayed(found) && found.Seq != t.activity.Disowned:
+		s.disown(t)
 	}
 	t.activity.Committed = t.applied
 	s.countSubstitutions(t)

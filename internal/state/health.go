@@ -27,7 +27,8 @@ type Activity struct {
 	// BehindSince is the source time up to which the destination is complete, if changes wait; otherwise the table
 	// stands at Health.ReadThrough.
 	BehindSince     time.Time                 `json:"behind_since,omitzero"`
-	Failure         string                    `json:"failure,omitempty"` // it is being retried
+	Failure         string                    `json:"failure,omitempty"`  // it is being retried
+	Disowned        uint64                    `json:"disowned,omitempty"` // the Seq of a commit from before a failover, for which a copy was demanded
 	UpkeepFailure   string                    `json:"upkeep_failure,omitempty"`
 	Failures        int64                     `json:"failures,omitempty"`
 	FailureNotified bool                      `json:"failure_notified,omitempty"`
