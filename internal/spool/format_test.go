@@ -1,7 +1,6 @@
 package spool
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"testing"
@@ -10,12 +9,12 @@ import (
 )
 
 func TestANewerFrameIsRefusedAndNotTakenForLost(t *testing.T) {
-	frame, err := encodeFrame(nil, entryAt(1))
-	require.NoError(t, err)
+	frame := frameOf(t, entryAt(1))
 	binary.LittleEndian.PutUint32(frame[4:], frameVersion+1)
-	binary.LittleEndian.PutUint32(frame, checksum(frame))
-	frames := frameReader{in: bufio.NewReader(bytes.NewReader(frame)), left: int64(len(frame))}
-	_, _, err = frames.next(0, None)
+	var body tally
+	_, _ = body.Write(frame[headerBytes:])
+	binary.LittleEndian.PutUint32(frame, body.seal(frame))
+	_, _, err := newFrameReader(bytes.NewReader(frame), int64(len(frame))).next(0, None)
 	require.ErrorContains(t, err, "run the newer release")
 	require.NotErrorIs(t, err, ErrLost)
 }
