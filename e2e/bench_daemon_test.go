@@ -82,7 +82,7 @@ func rowsRewritten(t *table.Table, periods []period) (rows int) {
 	return rows
 }
 
-// BenchmarkManyTables writes to every table every five seconds, so that each is flushed as often as the default allows.
+// BenchmarkManyTables writes to every table every five seconds. Nearly all the work is commits.
 func BenchmarkManyTables(b *testing.B) {
 	const flushInterval = 10 * time.Second
 	onBenchServers(b, func(b *testing.B, db *testserver.Database) {
