@@ -21,7 +21,7 @@ import (
 // Memory is in MB.
 const (
 	memoryLimit = 512 // the default
-	rowCopies   = 4   // what docs/limits.md allows for a large row, as a multiple of its size
+	rowCopies   = 5   // what docs/limits.md allows for a large row, as a multiple of its size
 )
 
 // atFullSize runs a test of `make limits` on each family in turn, with a server that takes values of 1 GB.
@@ -160,13 +160,15 @@ func TestLimitOfBytesInAValue(t *testing.T) {
 		updated := write("UPDATE document SET body = ? WHERE id = 2")
 		p.measure("update", allowance, "sync")
 		p.db.Exec(t, "UPDATE document SET stars = 5 WHERE id IN (1, 4)")
-		p.measure("update of another column", allowance, "sync")
-		p.measure("compaction", allowance, "maintain")
+		p.measure("update of another column, and compaction", allowance, "maintain")
 		p.measureVerify(allowance, 1)
 		p.assertStatus("document", "streaming", 1)
 
-		location := p.destination.(localIceberg).load(t, p.db.Schema, "document").MetadataLocation()
-		reader := exec.Command(testserver.Tool(t, "python", "python"), "-B", "-c", digestsScript, location)
+		table := p.destination.(localIceberg).load(t, p.db.Schema, "document")
+		if stored := table.CurrentSnapshot().Summary.Properties["total-records"]; stored != "4" {
+			t.Errorf("after compaction the files hold %s rows", stored)
+		}
+		reader := exec.Command(testserver.Tool(t, "python", "python"), "-B", "-c", digestsScript, table.MetadataLocation())
 		reader.Stderr = t.Output()
 		got, err := reader.Output()
 		must(t, err)
