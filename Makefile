@@ -40,7 +40,7 @@ fuzz:
 	scripts/fuzz $(FUZZTIME)
 
 soak: build tools
-	TAILWATER='$(BINARY)' TAILWATER_SOAK=1 go test -vet=off -count=1 -timeout 6h ./e2e
+	TAILWATER='$(BINARY)' TAILWATER_SOAK=1 go test -vet=off -count=1 -timeout 6h ./e2e ./cdc/postgres
 
 # RUN narrows it, as in `make limits RUN=Columns/mysql`.
 limits: build tools

@@ -97,9 +97,10 @@ func prepare(conn *Conn) (Server, error) {
 	if server.MariaDB {
 		server.ID = found["server_id"]
 	}
-	// An ALTER queues behind our metadata lock and everything else behind it, so we give way quickly.
+	// An ALTER queues behind our metadata lock and everything else behind it, so we give way quickly, and the
+	// server ends the session if this process freezes in the middle of a read.
 	settings := `SET SESSION sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+00:00', autocommit = 1, lock_wait_timeout = 2,
-		net_write_timeout = 600, sql_big_selects = 1, sql_quote_show_create = 1, completion_type = 0`
+		net_write_timeout = 60, sql_big_selects = 1, sql_quote_show_create = 1, completion_type = 0`
 	for name, value := range map[string]string{
 		"max_execution_time": "0", "max_statement_time": "0", "information_schema_stats_expiry": "0",
 		"show_gipk_in_create_table_and_information_schema": "1",

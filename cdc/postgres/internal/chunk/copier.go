@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -87,6 +88,9 @@ func (c Copier) ReadKeys(ctx context.Context, table schema.Table, keys []cdc.Key
 	})
 }
 
+// The timeout frees the table's lock if this process freezes or is cut off while the server is sending.
+const beginQuery = "BEGIN; SET LOCAL tcp_user_timeout = '1min'"
+
 // read runs a query in a transaction in which the table is proven to have the shape's columns.
 func (c Copier) read(ctx context.Context, table schema.Table, into *cdc.Builder, keyed bool, query func(*pgconn.PgConn, target) error) error {
 	known, err := catalog.FromOrigin(table)
@@ -97,7 +101,7 @@ func (c Copier) read(ctx context.Context, table schema.Table, into *cdc.Builder,
 		return fmt.Errorf("read %s: %w", table.Name, cdc.ErrShapeMoved)
 	}
 	err = session.RetryLocked(ctx, func() error {
-		tx, err := c.Pool.Begin(ctx)
+		tx, err := c.Pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: beginQuery})
 		if err != nil {
 			return err
 		}
