@@ -11,7 +11,7 @@ import (
 // collect, and a small one is passed many times a second by commits that each leave megabytes behind.
 const (
 	garbageBytes   = 48 << 20
-	garbagePercent = 50
+	garbagePercent = 33
 )
 
 // paceCollector sets the next collection's target, and does so again after each collection.

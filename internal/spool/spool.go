@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
@@ -130,17 +131,19 @@ func (s *Spool) Holds(from, to uint64) bool {
 	return false
 }
 
+// heldByReader is how many bytes of entries a reader may keep in memory while it goes through the files before them.
+// The spool may spill those entries and fill up again meanwhile, so they count against no budget.
+const heldByReader = 8 << 20
+
 // Read yields the transactions from one place up to another. Trim may run meanwhile: what it removes is passed over.
 func (s *Spool) Read(from, to uint64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		s.mu.Lock()
-		memory, resets, lost := s.memory, s.resets, from < s.lostTo && from < to
-		var files []Segment
-		for _, seg := range s.segments {
-			if seg.Last >= from && seg.First < to {
-				files = append(files, seg.Segment)
-			}
+		if s.inMemory > heldByReader && len(s.filesBetween(from, to)) > 0 {
+			_ = s.spill() // what stays in memory is read from there
 		}
+		files, memory := s.filesBetween(from, to), slices.Clone(s.memory)
+		resets, lost := s.resets, from < s.lostTo && from < to
 		s.mu.Unlock()
 		if lost {
 			yield(Entry{}, ErrLost)
@@ -156,12 +159,22 @@ func (s *Spool) Read(from, to uint64) iter.Seq2[Entry, error] {
 				}
 			}
 		}
-		for _, entry := range memory {
+		for i, entry := range memory {
+			memory[i] = Entry{} // it may have been spilled since
 			if part, ok := entry.between(from, to); ok && !yield(part, nil) {
 				return
 			}
 		}
 	}
+}
+
+func (s *Spool) filesBetween(from, to uint64) (files []Segment) {
+	for _, seg := range s.segments {
+		if seg.Last >= from && seg.First < to {
+			files = append(files, seg.Segment)
+		}
+	}
+	return files
 }
 
 func (s *Spool) wasTrimmed(file Segment, resets int) bool {
@@ -186,7 +199,7 @@ func (s *Spool) Trim(below uint64) {
 	for ; released < len(s.memory) && last(s.memory[released]) < below; released++ {
 		s.inMemory -= s.memory[released].Batch.Size()
 	}
-	if released > 0 { // readers share the old slice, and its array would keep the batches alive
+	if released > 0 { // the old array would keep the batches alive
 		s.memory = append([]Entry(nil), s.memory[released:]...)
 	}
 	switch {
