@@ -25,6 +25,20 @@ func newSite(t *testing.T, variant testserver.Variant, flags ...string) *site {
 	return s
 }
 
+func onSitesOfEachFamily(t *testing.T, test func(*testing.T, *site)) {
+	t.Parallel()
+	variants := []testserver.Variant{testserver.Postgres, testserver.MariaDB}
+	if soaking() {
+		variants = testserver.Variants()
+	}
+	for _, variant := range variants {
+		t.Run(string(variant), func(t *testing.T) {
+			t.Parallel()
+			test(t, newSite(t, variant))
+		})
+	}
+}
+
 // moveTo ends the server, and has the application and the address go on with the same database in another.
 func (s *site) moveTo(server *testserver.Server, db *testserver.Database) {
 	s.server.Stop()
@@ -174,68 +188,50 @@ func TestAFailoverToALaggingServerRecopiesTheTableThatWasAhead(t *testing.T) {
 
 // The restored server has the old one's identity, and has written past the pipeline's position before they meet.
 func TestARestoredServerIsAGap(t *testing.T) {
-	t.Parallel()
-	variants := []testserver.Variant{testserver.Postgres, testserver.MariaDB}
-	if soaking() {
-		variants = testserver.Variants()
-	}
-	for _, variant := range variants {
-		t.Run(string(variant), func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, variant)
-			s.call("sync")
-			restored := s.server.Snapshot()
-			s.server.Restart()
-			s.db.Exec(t, "DELETE FROM account WHERE id < 10")
-			s.call("sync")
-			s.assertEqual()
-			s.assertStatus("account", "streaming", 1)
+	onSitesOfEachFamily(t, func(t *testing.T, s *site) {
+		s.call("sync")
+		restored := s.server.Snapshot()
+		s.server.Restart()
+		s.db.Exec(t, "DELETE FROM account WHERE id < 10")
+		s.call("sync")
+		s.assertEqual()
+		s.assertStatus("account", "streaming", 1)
 
-			restored.Restart()
-			s.moveTo(restored, s.db.On(t, restored))
-			s.application.transfers(t, 200)
-			said := s.expect(0, "sync").stderr
-			if !strings.Contains(said, "every table is copied again") || variant.IsPostgres() && !strings.Contains(said, "no longer holds") {
-				t.Errorf("the gap was not reported:\n%s", said)
-			}
-			s.assertEqual()
-			s.assertStatus("account", "streaming", 2)
-		})
-	}
+		restored.Restart()
+		s.moveTo(restored, s.db.On(t, restored))
+		s.application.transfers(t, 200)
+		said := s.expect(0, "sync").stderr
+		if !strings.Contains(said, "every table is copied again") || s.db.Variant.IsPostgres() && !strings.Contains(said, "no longer holds") {
+			t.Errorf("the gap was not reported:\n%s", said)
+		}
+		s.assertEqual()
+		s.assertStatus("account", "streaming", 2)
+	})
 }
 
 func TestAnotherServerAtTheAddressIsAGap(t *testing.T) {
-	t.Parallel()
-	variants := []testserver.Variant{testserver.Postgres, testserver.MariaDB}
-	if soaking() {
-		variants = testserver.Variants()
-	}
-	for _, variant := range variants {
-		t.Run(string(variant), func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, variant)
-			s.configure("source: {on_gap: halt}")
-			notices := s.newInbox()
-			s.start()
-			s.application.transfers(t, 5)
-			s.call("sync")
-			before := assertLedgerWhole(t, s.pipeline)
+	onSitesOfEachFamily(t, func(t *testing.T, s *site) {
+		s.configure("source: {on_gap: halt}")
+		notices := s.newInbox()
+		s.start()
+		s.application.transfers(t, 5)
+		s.call("sync")
+		before := assertLedgerWhole(t, s.pipeline)
 
-			stranger := testserver.Start(t, variant)
-			s.moveTo(stranger, stranger.NewDatabase(t))
-			s.db.Exec(t, "CREATE TABLE account (id bigint PRIMARY KEY, balance int NOT NULL); INSERT INTO account VALUES (1, 1)")
-			s.expect(3, "sync")
-			s.assertStatus("account", "halted", 1)
-			notices.await("log_gap")
-			if now := assertLedgerWhole(t, s.pipeline); now != before {
-				t.Fatal("the halted table moved")
-			}
-			s.call("changes", "approve", "--all")
-			s.call("sync")
-			s.assertEqual()
-			s.stop()
-		})
-	}
+		stranger := testserver.Start(t, s.db.Variant)
+		s.moveTo(stranger, stranger.NewDatabase(t))
+		s.db.Exec(t, "CREATE TABLE account (id bigint PRIMARY KEY, balance int NOT NULL); INSERT INTO account VALUES (1, 1)")
+		s.expect(3, "sync")
+		s.assertStatus("account", "halted", 1)
+		notices.await("log_gap")
+		if now := assertLedgerWhole(t, s.pipeline); now != before {
+			t.Fatal("the halted table moved")
+		}
+		s.call("changes", "approve", "--all")
+		s.call("sync")
+		s.assertEqual()
+		s.stop()
+	})
 }
 
 // These are the steps of docs/postgres.md.
