@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -40,17 +39,26 @@ func withEssaysOnEachFamily(t *testing.T, test func(*testing.T, *pipeline)) {
 	}
 }
 
-// awaitCopied waits until the running copy of the essays has that many rows.
-func (p *pipeline) awaitCopied(rows int) {
+// copied is the rows that the running copy of the essays has.
+func (p *pipeline) copied() int {
 	p.t.Helper()
 	type entry struct {
 		Name     string
 		Backfill struct{ Rows int }
 	}
+	for _, table := range callJSON[struct{ Tables []entry }](p, "status").Tables {
+		if table.Name == "essay" {
+			return table.Backfill.Rows
+		}
+	}
+	return 0
+}
+
+func (p *pipeline) awaitCopied(rows int) {
+	p.t.Helper()
 	eventually(p.t, "progress of the copy", func() bool {
 		p.assertRunning()
-		return slices.ContainsFunc(callJSON[struct{ Tables []entry }](p, "status").Tables,
-			func(e entry) bool { return e.Name == "essay" && e.Backfill.Rows >= rows })
+		return p.copied() >= rows
 	})
 }
 

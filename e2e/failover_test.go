@@ -186,6 +186,33 @@ func TestAFailoverToALaggingServerRecopiesTheTableThatWasAhead(t *testing.T) {
 	}
 }
 
+func TestACopyKeepsNoChunkFromBeforeAFailover(t *testing.T) {
+	t.Parallel()
+	server := testserver.Start(t, testserver.MariaDB)
+	p := pipelineWithEssays(t, server, false)
+	name := p.throughProxy(server, "")
+	p.configure("{flush_interval: 1h, " + slowCopy + "}")
+	p.start()
+	p.awaitCopied(2)
+	eventually(t, "the other copy", func() bool { return p.status("other").Status == "streaming" })
+	before := p.copied()
+	p.stop()
+	lagging := server.Snapshot("--server-id=2")
+	server.Restart()
+	p.db.Exec(t, "UPDATE essay SET stars = 1")
+	p.start()
+	p.awaitCopied(before + 30)
+	p.kill()
+
+	lagging.Restart()
+	p.db = p.db.On(t, lagging)
+	name.pointAt(lagging)
+	p.configure(fastCopy)
+	p.call("sync")
+	p.assertEqual()
+	p.assertStatus("other", "streaming", 1)
+}
+
 // The restored server has the old one's identity, and has written past the pipeline's position before they meet.
 func TestARestoredServerIsAGap(t *testing.T) {
 	onSitesOfEachFamily(t, func(t *testing.T, s *site) {

@@ -1,24 +1,34 @@
 package pipeline
 
+import (
+	"context"
+	"time"
+)
+
 // A failover leads to a server whose log is the same up to the checkpoint. Past it, a Seq may stand for other
 // transactions than before, so a table that had got further can neither keep its rows nor skip by its position.
 
-// reorder handles a failover that the reader met at the Seq. The caller saves.
-func (s *session) reorder(at uint64) {
-	s.progress.ReorderedAt, s.progressMoved = &at, true
+// reorder handles a failover that the reader met at the Seq. It moves the checkpoint to the new server's log in the
+// same step, so that the failover is met only once.
+func (s *session) reorder(ctx context.Context, at uint64) error {
+	s.progress.Failovers, s.progressMoved = append(s.progress.Failovers, at), true
 	for _, t := range s.sorted() {
 		t.returnsAt = min(t.returnsAt, at)
 		if t.through > at || t.applied > at {
 			t.through = min(t.through, at)
 			s.disown(t)
 		}
+		if t.current().Attempt() != nil { // its chunks were read ahead of the log
+			s.edit(t).AbandonAttempt()
+		}
 	}
+	return s.checkpoint(ctx, time.Now(), true)
 }
 
-// strayed reports whether a commit was made past the point of the last failover, from the earlier server's log.
+// strayed reports whether a commit was made past the point of the failover that followed it.
 func (s *session) strayed(st stamp) bool {
-	at := s.progress.ReorderedAt
-	return at != nil && st.Epoch == s.progress.Epoch && st.Order != s.head.Order && st.Seq > *at
+	failovers := s.progress.Failovers
+	return st.Epoch == s.progress.Epoch && st.Failovers < len(failovers) && st.Seq > failovers[st.Failovers]
 }
 
 // disown has a table copied again, and its position ignored. The caller saves.

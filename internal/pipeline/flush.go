@@ -126,6 +126,9 @@ func (s *session) writeLive(ctx context.Context, t *table, plan *flushPlan) erro
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.committed(t, plan.stamp, c.rows, report)
+	if s.strayed(plan.stamp) { // the failover was met while it was being written
+		s.disown(t)
+	}
 	if !plan.readAt.IsZero() {
 		t.cleanAt = plan.readAt
 	}

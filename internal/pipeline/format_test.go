@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheFirstReleasesStampIsReadAndANewerOneRefused(t *testing.T) {
-	const stored = `{"v":1,"epoch":2,"seq":26538224,"order":"a","copy":"02071368fdfcc816","tally":{"substituted":{"6":1},"edges":{"1":[2932896]}}}`
+	const stored = `{"v":1,"epoch":2,"seq":26538224,"failovers":1,"copy":"02071368fdfcc816","tally":{"substituted":{"6":1},"edges":{"1":[2932896]}}}`
 	read, err := parseStamp(stored)
 	require.NoError(t, err)
 	formattest.Kept(t, []byte(stored), read)

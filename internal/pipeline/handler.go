@@ -196,9 +196,6 @@ func (h *handler) commit(position cdc.Position, at time.Time) error {
 	if position.Seq >= before.Seq {
 		h.head = position
 	}
-	if h.head.Order != before.Order {
-		h.reorder(before.Seq)
-	}
 	h.noteTime(at)
 	h.giveUpOverflows()
 	if len(h.staged) == 0 && h.head.Order == before.Order {
@@ -211,6 +208,9 @@ func (h *handler) commit(position cdc.Position, at time.Time) error {
 		}
 	}
 	h.nudge()
+	if h.head.Order != before.Order {
+		return h.reorder(h.ctx, before.Seq)
+	}
 	return h.save(h.ctx)
 }
 

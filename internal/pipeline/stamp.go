@@ -18,12 +18,12 @@ const stampVersion = 1
 
 // stamp is committed with a table's rows, and says which they are.
 type stamp struct {
-	Version int       `json:"v"`
-	Epoch   int       `json:"epoch"`
-	Seq     uint64    `json:"seq"`
-	Order   string    `json:"order,omitempty"`
-	Copy    string    `json:"copy"` // the attempt that the table stems from
-	Tally   cdc.Tally `json:"tally,omitzero"`
+	Version   int       `json:"v"`
+	Epoch     int       `json:"epoch"`
+	Seq       uint64    `json:"seq"`
+	Failovers int       `json:"failovers,omitempty"` // how many the epoch had seen
+	Copy      string    `json:"copy"`                // the attempt that the table stems from
+	Tally     cdc.Tally `json:"tally,omitzero"`
 }
 
 func (st stamp) String() string {
@@ -113,7 +113,7 @@ func (s *session) claimLocation(t *table) error {
 
 // nextStamp is the stamp of a commit that ends at the Seq. The caller holds mu.
 func (s *session) nextStamp(seq uint64, copyID string) stamp {
-	return stamp{Version: stampVersion, Epoch: s.progress.Epoch, Seq: seq, Order: s.head.Order, Copy: copyID}
+	return stamp{Version: stampVersion, Epoch: s.progress.Epoch, Seq: seq, Failovers: len(s.progress.Failovers), Copy: copyID}
 }
 
 // committed records a commit at the destination. The caller holds mu, and saves.
@@ -122,6 +122,7 @@ func (s *session) committed(t *table, st stamp, rows int64, report sink.Report) 
 	t.stamp, t.applied, t.stalled = st, st.Seq, false
 	t.upkeep.notUntil = time.Time{}
 	a := &t.activity
+	a.Disowned = 0
 	a.Committed, a.Rows, a.RowsWritten, a.BytesBilled = st.Seq, report.Rows, a.RowsWritten+rows, a.BytesBilled+report.BytesBilled
 	s.countSubstitutions(t)
 }

@@ -43,7 +43,7 @@ func (s *session) prepare(ctx context.Context, gap error) (err error) {
 // bridge has every table copied again after a gap in the log.
 func (s *session) bridge(gap error) {
 	s.progress.Epoch++
-	s.progress.AfterGap, s.progress.Cascades, s.progress.ReorderedAt = true, nil, nil
+	s.progress.AfterGap, s.progress.Cascades, s.progress.Failovers = true, nil, nil
 	remedy := "every table is copied again"
 	if s.cfg.Source.OnGap == config.OnGapHalt {
 		remedy = "every table is halted until its backfill is approved"

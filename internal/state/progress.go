@@ -14,8 +14,8 @@ type Progress struct {
 	// Epoch counts the gaps in the log. Positions of different epochs cannot be compared.
 	Epoch    int  `json:"epoch,omitempty"`
 	AfterGap bool `json:"after_gap,omitempty"` // the catalog has not been read whole since the last gap
-	// ReorderedAt is the Seq at which the last failover of this epoch was met.
-	ReorderedAt *uint64 `json:"reordered_at,omitempty"`
+	// Failovers has the Seq at which each failover of this epoch was met.
+	Failovers []uint64 `json:"failovers,omitempty"`
 
 	Outline []string `json:"outline,omitempty"` // the configuration in force
 	// Selection is what the configuration selected when the catalog was last read whole; nil before the first time.
