@@ -11,6 +11,7 @@ import (
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/cdc/mysql"
 	"github.com/tailwater-cdc/tailwater/cdc/postgres"
+	_ "github.com/tailwater-cdc/tailwater/cmd/tailwater/internal/collector"
 	"github.com/tailwater-cdc/tailwater/config"
 	"github.com/tailwater-cdc/tailwater/internal/cli"
 	"github.com/tailwater-cdc/tailwater/internal/pipeline"
@@ -23,9 +24,6 @@ import (
 var version string
 
 func main() {
-	if os.Getenv("GOGC") == "" {
-		paceCollector()
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(cli.Main(ctx, os.Args[1:], releaseVersion(), pipeline.Connectors{Source: openSource, Sink: openSink}))

@@ -1,6 +1,8 @@
-package main
+// Package collector paces the garbage collector of the program that imports it, unless GOGC is set.
+package collector
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -14,11 +16,19 @@ const (
 	garbagePercent = 33
 )
 
-// paceCollector sets the next collection's target, and does so again after each collection.
-func paceCollector() {
+// A package with so few imports is initialised before the large libraries, whose garbage is a third of a start's cost
+// at the default pace.
+func init() {
+	if os.Getenv("GOGC") == "" {
+		pace()
+	}
+}
+
+// pace sets the next collection's target, and does so again after each collection.
+func pace() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	const smallestHeap = 8 << 20
 	debug.SetGCPercent(int(max(garbagePercent, 100*garbageBytes/max(live[0].Value.Uint64(), smallestHeap))))
-	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
+	runtime.AddCleanup(new(*byte), func(struct{}) { pace() }, struct{}{})
 }
