@@ -27,6 +27,9 @@ test: build tools
 test-sql:
 	cd $(ANALYZER) && go test ./...
 
+# The analyzers are faster with fewer collections.
+lint: export GOGC := 400
+lint: export GOMEMLIMIT := 5GiB
 lint:
 	scripts/install-tools lint
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "Not formatted: $$files"; exit 1; }

@@ -78,13 +78,15 @@ var findOrBuildBinary = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-// eventually waits until done returns true.
+// eventually waits until done returns true. A check that starts a process is slow, and is repeated less often.
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	began := time.Now()
+	for asked := began; !done(); asked = time.Now() {
+		if time.Since(began) > patience {
 			t.Fatalf("waited %s in vain for %s", patience, what)
 		}
+		time.Sleep(min(max(50*time.Millisecond, time.Since(asked)), time.Second))
 	}
 }
 
