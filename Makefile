@@ -43,7 +43,7 @@ fuzz:
 	scripts/fuzz $(FUZZTIME)
 
 soak: build tools
-	TAILWATER='$(BINARY)' TAILWATER_SOAK=1 go test -vet=off -count=1 -timeout 6h ./e2e ./cdc/postgres
+	TAILWATER='$(BINARY)' TAILWATER_SOAK=1 go test -vet=off -count=1 -timeout 6h ./e2e ./cdc/postgres ./cdc/mysql
 
 # RUN narrows it, as in `make limits RUN=Columns/mysql`.
 limits: build tools
