@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tailwater-cdc/tailwater/internal/testserver"
 )
@@ -224,6 +225,7 @@ func TestARestoredServerIsAGap(t *testing.T) {
 		s.assertEqual()
 		s.assertStatus("account", "streaming", 1)
 
+		time.Sleep(time.Second) // binary logs of one name are told apart by the second in which they were begun
 		restored.Restart()
 		s.moveTo(restored, s.db.On(t, restored))
 		s.application.transfers(t, 200)
