@@ -224,7 +224,7 @@ func TestDamagedIndexIsRebuilt(t *testing.T) {
 	p.Backfill(Plain(), Numbered(0, 60_000, "copied")...)
 	for _, suffix := range []string{".sst", ""} {
 		p.Must(p.Sink.Close())
-		folder := p.Options.CacheDir + "/index-v2/"
+		folder := p.Options.CacheDir + "/index-v3/"
 		entries, err := os.ReadDir(folder)
 		must(t, err)
 		for _, entry := range entries {

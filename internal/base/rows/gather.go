@@ -5,6 +5,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
@@ -85,11 +86,11 @@ func Gather(sources []arrow.Array, picks []Pick) arrow.Array {
 	default:
 		switch typ.(arrow.FixedWidthDataType).Bytes() {
 		case 4:
-			buffers = append(buffers, gatherWords[uint32](sources, picks, valid, 1))
+			buffers = append(buffers, gatherWords[int32](sources, picks, valid))
 		case 8:
-			buffers = append(buffers, gatherWords[uint64](sources, picks, valid, 1))
+			buffers = append(buffers, gatherWords[int64](sources, picks, valid))
 		default:
-			buffers = append(buffers, gatherWords[uint64](sources, picks, valid, 2))
+			buffers = append(buffers, gatherWords[decimal128.Num](sources, picks, valid))
 		}
 	}
 	return array.MakeFromData(array.NewData(typ, len(picks), buffers, children, nulls, 0))
@@ -123,63 +124,57 @@ func pickedWhole(sources []arrow.Array, picks []Pick) arrow.Array {
 	return source
 }
 
-func gatherValidity(sources []arrow.Array, picks []Pick) (valid []byte, nulls int) {
-	type bitmap struct {
-		present bool
-		bits    []byte
-		offset  int
+// validity is a bit for each row that has a value, or nil if all have.
+type validity []byte
+
+func (v validity) has(row int) bool { return v == nil || bitutil.BitIsSet(v, row) }
+
+func gatherValidity(sources []arrow.Array, picks []Pick) (valid validity, nulls int) {
+	absent := NullsOf(sources)
+	if !absent.Among(picks) {
+		return nil, 0
 	}
-	bitmaps := make([]bitmap, len(sources))
-	for i, source := range sources {
-		if source == nil {
-			continue
-		}
-		bitmaps[i].present = true
-		if source.NullN() > 0 {
-			bitmaps[i].bits, bitmaps[i].offset = source.NullBitmapBytes(), source.Data().Offset()
-		}
-	}
-	valid = make([]byte, (len(picks)+7)/8)
+	valid = make(validity, (len(picks)+7)/8)
 	for i, pick := range picks {
-		if pick.Source >= 0 {
-			if b := &bitmaps[pick.Source]; b.present && (b.bits == nil || bitutil.BitIsSet(b.bits, b.offset+int(pick.Row))) {
-				bitutil.SetBit(valid, i)
-				continue
-			}
+		if pick.Source < 0 || absent.Has(pick) {
+			nulls++
+		} else {
+			bitutil.SetBit(valid, i)
 		}
-		nulls++
 	}
 	return valid, nulls
 }
 
-// words views an array's second buffer from its first row on, where a row takes `width` words.
-func words[T uint32 | uint64 | int32](source arrow.Array, width int) []T {
-	if source == nil || source.Len() == 0 || source.Data().Buffers()[1] == nil {
-		return nil
-	}
-	return arrow.GetData[T](source.Data().Buffers()[1].Bytes())[source.Data().Offset()*width:]
+// Word is a value of fixed width.
+type Word interface {
+	int32 | int64 | float32 | float64 | decimal128.Num
 }
 
-func gatherWords[T uint32 | uint64](sources []arrow.Array, picks []Pick, valid []byte, width int) *memory.Buffer {
-	values := make([][]T, len(sources))
+// Words views each array's second buffer from its first row on.
+func Words[T Word](sources []arrow.Array) [][]T {
+	views := make([][]T, len(sources))
 	for i, source := range sources {
-		values[i] = words[T](source, width)
+		if source != nil && source.Len() > 0 && source.Data().Buffers()[1] != nil {
+			views[i] = arrow.GetData[T](source.Data().Buffers()[1].Bytes())[source.Data().Offset():]
+		}
 	}
-	out := make([]T, len(picks)*width)
+	return views
+}
+
+func gatherWords[T Word](sources []arrow.Array, picks []Pick, valid validity) *memory.Buffer {
+	values, out := Words[T](sources), make([]T, len(picks))
 	for i, pick := range picks {
-		if bitutil.BitIsSet(valid, i) {
-			for w := range width {
-				out[i*width+w] = values[pick.Source][int(pick.Row)*width+w]
-			}
+		if valid.has(i) {
+			out[i] = values[pick.Source][pick.Row]
 		}
 	}
 	return memory.NewBufferBytes(arrow.GetBytes(out))
 }
 
-func gatherBits(sources []arrow.Array, picks []Pick, valid []byte) *memory.Buffer {
-	out := make([]byte, len(valid))
+func gatherBits(sources []arrow.Array, picks []Pick, valid validity) *memory.Buffer {
+	out := make([]byte, (len(picks)+7)/8)
 	for i, pick := range picks {
-		if bitutil.BitIsSet(valid, i) && sources[pick.Source].(*array.Boolean).Value(int(pick.Row)) {
+		if valid.has(i) && sources[pick.Source].(*array.Boolean).Value(int(pick.Row)) {
 			bitutil.SetBit(out, i)
 		}
 	}
@@ -187,28 +182,33 @@ func gatherBits(sources []arrow.Array, picks []Pick, valid []byte) *memory.Buffe
 }
 
 // gatherOffsets returns the offsets of each source and of the result.
-func gatherOffsets(sources []arrow.Array, picks []Pick, valid []byte) (from [][]int32, to []int32) {
-	from, to = make([][]int32, len(sources)), make([]int32, len(picks)+1)
-	for i, source := range sources {
-		from[i] = words[int32](source, 1)
-	}
+func gatherOffsets(sources []arrow.Array, picks []Pick, valid validity) (from [][]int32, to []int32) {
+	from, to = Words[int32](sources), make([]int32, len(picks)+1)
+	var end int32
 	for i, pick := range picks {
-		to[i+1] = to[i]
-		if bitutil.BitIsSet(valid, i) {
-			to[i+1] += from[pick.Source][pick.Row+1] - from[pick.Source][pick.Row]
+		if valid.has(i) {
+			offsets := from[pick.Source]
+			end += offsets[pick.Row+1] - offsets[pick.Row]
 		}
+		to[i+1] = end
 	}
 	return from, to
 }
 
-func gatherBytes(sources []arrow.Array, picks []Pick, valid []byte) []*memory.Buffer {
-	from, to := gatherOffsets(sources, picks, valid)
+// Contents gives the bytes that the offsets of each array of texts point into.
+func Contents(sources []arrow.Array) [][]byte {
 	contents := make([][]byte, len(sources))
 	for i, source := range sources {
 		if source != nil && source.Data().Buffers()[2] != nil {
 			contents[i] = source.Data().Buffers()[2].Bytes()
 		}
 	}
+	return contents
+}
+
+func gatherBytes(sources []arrow.Array, picks []Pick, valid validity) []*memory.Buffer {
+	from, to := gatherOffsets(sources, picks, valid)
+	contents := Contents(sources)
 	out := make([]byte, to[len(picks)])
 	for i, pick := range picks {
 		if to[i+1] > to[i] {
@@ -218,19 +218,24 @@ func gatherBytes(sources []arrow.Array, picks []Pick, valid []byte) []*memory.Bu
 	return []*memory.Buffer{memory.NewBufferBytes(arrow.GetBytes(to)), memory.NewBufferBytes(out)}
 }
 
-func gatherLists(sources []arrow.Array, picks []Pick, valid []byte) (*memory.Buffer, arrow.Array) {
-	from, to := gatherOffsets(sources, picks, valid)
+// Elements gives the arrays that the offsets of each array of lists point into.
+func Elements(sources []arrow.Array) []arrow.Array {
 	elements := make([]arrow.Array, len(sources))
 	for i, source := range sources {
 		if source != nil {
 			elements[i] = source.(*array.List).ListValues()
 		}
 	}
+	return elements
+}
+
+func gatherLists(sources []arrow.Array, picks []Pick, valid validity) (*memory.Buffer, arrow.Array) {
+	from, to := gatherOffsets(sources, picks, valid)
 	inner := make([]Pick, 0, to[len(picks)])
 	for i, pick := range picks {
 		for n := range to[i+1] - to[i] {
 			inner = append(inner, Pick{pick.Source, from[pick.Source][pick.Row] + n})
 		}
 	}
-	return memory.NewBufferBytes(arrow.GetBytes(to)), Gather(elements, inner)
+	return memory.NewBufferBytes(arrow.GetBytes(to)), Gather(Elements(sources), inner)
 }

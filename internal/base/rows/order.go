@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"sort"
 )
 
 // sortBytes is the memory that Order needs for each key.
@@ -20,6 +21,29 @@ func (k *Keys) Order() []int32 {
 		k.sort(order, make([]uint64, len(order)), make([]uint64, len(order)))
 	}
 	return order
+}
+
+// Sorted returns the keys in ascending order.
+func (k *Keys) Sorted() *Keys {
+	sorted := &Keys{make([]byte, 0, len(k.data)), make([]uint32, 0, len(k.ends))}
+	for _, i := range k.Order() {
+		sorted.Add(k.At(i))
+	}
+	return sorted
+}
+
+// Search returns the first of ascending keys, from one on, that is not less than a key, or else their number. It looks nearby first.
+func (k *Keys) Search(from int32, key []byte) int32 {
+	return int32(SearchNear(int(from), k.Len(), func(i int) bool { return bytes.Compare(k.At(int32(i)), key) >= 0 }))
+}
+
+// SearchNear is sort.Search from one index up to another, for an answer that is likely to be near the first.
+func SearchNear(from, end int, reached func(int) bool) int {
+	to := from
+	for step := 1; to < end && !reached(to); step *= 2 {
+		from, to = to+1, min(to+step, end)
+	}
+	return from + sort.Search(to-from, func(i int) bool { return reached(from + i) })
 }
 
 func (k *Keys) compare(a, b int32) int {

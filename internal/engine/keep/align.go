@@ -95,7 +95,7 @@ func (l *lines) absorb(key *line, r row) bool {
 		}
 		filled = l.with(filled, column, l.pick(r, column))
 	}
-	archivedAt := l.number(r, follow.ArchivedAt)
+	archivedAt := l.number(r, l.own.archivedAt)
 	if filled != key.latest.row || archivedAt != key.latest.archivedAt {
 		key.latest.row, key.latest.archivedAt, key.changed = filled, archivedAt, true
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/base/rows"
+	"github.com/tailwater-cdc/tailwater/internal/base/task"
 	"github.com/tailwater-cdc/tailwater/internal/store/spool"
 )
 
@@ -48,7 +50,7 @@ func (g *gatherer) Foreseeing(ctx context.Context, lead Lead, replay func() erro
 	}
 	g.lead, g.overlaps = nil, false
 	g.forget()
-	return cmp.Or(g.await(), err) // a window that was being written came before
+	return cmp.Or(g.writing.Wait(), err) // a window that was being written came before
 }
 
 func (g *gatherer) forget() {
@@ -74,10 +76,11 @@ func (g *gatherer) recall(ctx context.Context, w *window, visit func(key int32, 
 	if f == nil {
 		return w.restore(g.recalled(ctx, w.keysOf(w.first)), visit)
 	}
+	f.number(w)
 	var others []rows.Pick
 	known := make([]bool, len(w.first))
 	for key, pick := range w.first {
-		number := f.keys.Find(w.numbers.Key(int32(key)))
+		number := w.foreseen[pick.Source][pick.Row]
 		if known[key] = number >= 0 && f.turns[number] == f.turn; !known[key] {
 			others = append(others, pick)
 		}
@@ -130,19 +133,17 @@ func (g *gatherer) lookAhead(ctx context.Context, w *window) error {
 
 // note gives a turn to the new keys of a batch, and returns a copy of them which does not keep the batch in memory.
 func (f *foresight) note(w *window, batch cdc.Batch, needsPrevious func(cdc.Op) bool, turn int32) (keys cdc.Batch, err error) {
-	var picks []rows.Pick
+	if !slices.ContainsFunc(batch.Ops, needsPrevious) {
+		return keys, nil
+	}
 	key := w.keyOf(w.pieceOf(batch))
-	for i, op := range batch.Ops {
-		if !needsPrevious(op) {
-			continue
-		}
-		w.buffer = rows.AppendKey(w.buffer[:0], key, i)
-		if _, added := f.keys.Add(w.buffer); added {
-			f.turns, picks = append(f.turns, turn), append(picks, rows.Pick{Row: int32(i)})
-		}
+	_, fresh := f.keys.Of(key, func(row int) bool { return needsPrevious(batch.Ops[row]) })
+	picks := make([]rows.Pick, len(fresh))
+	for i, row := range fresh {
+		f.turns, picks[i].Row = append(f.turns, turn), row
 	}
 	keys.Ops = make([]cdc.Op, len(picks))
-	for i := 0; i < len(key) && picks != nil && err == nil; i++ {
+	for i := 0; i < len(key) && len(picks) > 0 && err == nil; i++ {
 		c := w.Shape.Columns[w.key[i]]
 		v := cdc.Vector{ID: c.ID, Type: c.Type}
 		v.Values, err = array.Concatenate([]arrow.Array{rows.Gather(key[i:i+1], picks)}, memory.DefaultAllocator)
@@ -155,6 +156,8 @@ func (f *foresight) note(w *window, batch cdc.Batch, needsPrevious func(cdc.Op) 
 func (f *foresight) fetch(w *window, recalled iter.Seq2[cdc.Batch, error]) error {
 	var pieces []rows.Piece
 	var size int64
+	var dealing task.Task
+	defer func() { _ = dealing.Wait() }() // only after a failure is it still running
 	for batch, err := range recalled {
 		if err != nil {
 			return err
@@ -162,10 +165,20 @@ func (f *foresight) fetch(w *window, recalled iter.Seq2[cdc.Batch, error]) error
 		if pieces, size = append(pieces, w.pieceOf(batch)), size+batch.Size(); size < w.Memory {
 			continue
 		}
-		if err := f.deal(w, pieces); err != nil {
+		if err := dealing.Wait(); err != nil {
 			return err
 		}
+		gathered := pieces
+		dealing.Start(func() error { return f.deal(w, gathered) })
+		if size > 2*w.Memory { // large rows are held one lot at a time
+			if err := dealing.Wait(); err != nil {
+				return err
+			}
+		}
 		pieces, size = nil, 0
+	}
+	if err := dealing.Wait(); err != nil {
+		return err
 	}
 	return f.deal(w, pieces)
 }
@@ -173,10 +186,9 @@ func (f *foresight) fetch(w *window, recalled iter.Seq2[cdc.Batch, error]) error
 func (f *foresight) deal(w *window, pieces []rows.Piece) error {
 	picks := make([][]rows.Pick, len(f.previous))
 	for source, piece := range pieces {
-		key := w.keyOf(piece)
-		for i := range piece.Len {
-			w.buffer = rows.AppendKey(w.buffer[:0], key, i)
-			if number := f.keys.Find(w.buffer); number >= 0 {
+		numbers, _ := f.keys.Of(w.keyOf(piece), nil)
+		for i, number := range numbers {
+			if number >= 0 {
 				picks[f.turns[number]] = append(picks[f.turns[number]], rows.Pick{Source: int32(source), Row: int32(i)})
 			}
 		}
@@ -197,6 +209,14 @@ func (f *foresight) deal(w *window, pieces []rows.Piece) error {
 	return nil
 }
 
+// number finds the keys of a window's changes among those of the round, unless that has been done.
+func (f *foresight) number(w *window) {
+	for _, piece := range w.pieces[len(w.foreseen):len(w.parts)] {
+		numbers, _ := f.keys.Of(w.keyOf(piece), nil)
+		w.foreseen = append(w.foreseen, numbers)
+	}
+}
+
 // pass ends the turn of a window.
 func (g *gatherer) pass(w *window) {
 	f := g.foreseen
@@ -208,11 +228,10 @@ func (g *gatherer) pass(w *window) {
 		g.forget()
 		return
 	}
-	for _, piece := range w.pieces[:len(w.parts)] {
-		key := w.keyOf(piece)
-		for i := range piece.Len {
-			w.buffer = rows.AppendKey(w.buffer[:0], key, i)
-			if number := f.keys.Find(w.buffer); number >= 0 {
+	f.number(w)
+	for _, numbers := range w.foreseen {
+		for _, number := range numbers {
+			if number >= 0 {
 				f.turns[number] = spoiled
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/base/rows"
+	"github.com/tailwater-cdc/tailwater/internal/base/task"
 	"github.com/tailwater-cdc/tailwater/internal/model/follow"
 	"github.com/tailwater-cdc/tailwater/internal/store/spool"
 	"github.com/tailwater-cdc/tailwater/schema"
@@ -75,7 +76,7 @@ type gatherer struct {
 	lead     Lead
 	foreseen *foresight
 	overlaps bool
-	written  chan error // from the window that is being written, which has the writer to itself
+	writing  task.Task // of a window, which has the writer to itself
 }
 
 // part is some consecutive rows of one change.
@@ -145,7 +146,7 @@ func (g *gatherer) Flush(ctx context.Context) error {
 			count = min(left, g.maxRows)
 		}
 		first, rest := split(parts, count)
-		w := newWindow(g.Target, first)
+		w := newWindow(g.Target, first, g.needsPrevious)
 		switch write, err := g.process(ctx, w); {
 		case errors.Is(err, errNoRoom):
 			g.maxRows = max(1, min(count/2, 2*w.recalledRows))
@@ -166,30 +167,19 @@ func (g *gatherer) Flush(ctx context.Context) error {
 
 func (g *gatherer) write(w *window, write func() error) error {
 	g.pass(w)
-	if err := g.await(); err != nil {
+	if err := g.writing.Wait(); err != nil {
 		return err
 	}
 	if !g.overlaps || g.maxRows > 0 || w.size() > 3*g.Memory { // large rows are held one window at a time
 		return write()
 	}
-	written := make(chan error, 1)
-	go func() { written <- write() }()
-	g.written = written
+	g.writing.Start(write)
 	return nil
-}
-
-// await waits for the window that is being written, if there is one.
-func (g *gatherer) await() error {
-	written := g.written
-	if g.written = nil; written == nil {
-		return nil
-	}
-	return <-written
 }
 
 // recalled asks the writer for the rows of the source's keys, which in a history are those in slot 0.
 func (g *gatherer) recalled(ctx context.Context, keys cdc.Batch) iter.Seq2[cdc.Batch, error] {
-	if err := g.await(); err != nil {
+	if err := g.writing.Wait(); err != nil {
 		return func(yield func(cdc.Batch, error) bool) { yield(cdc.Batch{}, err) }
 	}
 	if slot, isHistory := g.Shape.Column(follow.Slot); isHistory {
@@ -230,7 +220,7 @@ func (g *gatherer) truncate(ctx context.Context, c Change, number func(spool.Run
 // eachKey visits every key that the table has, and perhaps others. They go by way of the disk, since nothing can be
 // written while they are listed.
 func (g *gatherer) eachKey(ctx context.Context, visit func(cdc.Batch) error) error {
-	if err := cmp.Or(g.Flush(ctx), g.await()); err != nil {
+	if err := cmp.Or(g.Flush(ctx), g.writing.Wait()); err != nil {
 		return err
 	}
 	defer g.Scratch.Reset()
@@ -264,8 +254,11 @@ func deletes(keys cdc.Batch) cdc.Batch {
 
 // archives reports whether a row that goes in these circumstances stays as archived.
 func (w *window) archives(r row, how circumstances) bool {
+	if w.own.archivedAt == noColumn || how.rekeyed || how.evicted {
+		return false
+	}
 	column, archiving := w.columns[w.Rules.ArchiveBy]
-	if _, marked := w.columns[follow.ArchivedAt]; !archiving || !marked || how.rekeyed || how.evicted {
+	if !archiving {
 		return false
 	}
 	limit := how.at - w.Rules.ArchiveAfter.Microseconds()

@@ -79,7 +79,7 @@ func (m *Marks) mark(ctx context.Context, w *window) (func() error, error) {
 	keys := make([]deletedKey, len(w.first))
 	if len(keys) > 0 {
 		err := m.recall(ctx, w, func(key int32, previous row) {
-			keys[key].stored = presence{previous, true, w.number(previous, follow.DeletedAt), w.number(previous, follow.ArchivedAt)}
+			keys[key].stored = presence{previous, true, w.number(previous, w.own.deletedAt), w.number(previous, w.own.archivedAt)}
 			keys[key].presence = keys[key].stored
 		})
 		if err != nil {
@@ -152,11 +152,10 @@ func (m *Marks) remove(w *window, key *deletedKey, p part, how circumstances) {
 	for _, id := range p.unborn {
 		gone.row = w.with(gone.row, w.columns[id], rows.Null)
 	}
-	_, marks := w.columns[follow.DeletedAt]
 	switch {
 	case w.archives(key.row, how):
 		gone.archivedAt = how.at
-	case marks && w.Rules.Marks && !how.evicted:
+	case w.own.deletedAt != noColumn && w.Rules.Marks && !how.evicted:
 		gone.deletedAt = how.at
 	default:
 		gone = presence{}

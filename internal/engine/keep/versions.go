@@ -162,9 +162,9 @@ func (v *Versions) version(ctx context.Context, w *window) (func() error, error)
 }
 
 func (l *lines) restore(key int32, r row) {
-	stored := version{row: r, number: l.number(r, follow.Version), from: l.number(r, follow.ValidFrom), to: l.number(r, follow.ValidTo),
-		archivedAt: l.number(r, follow.ArchivedAt), op: updated}
-	if names, i := l.value(r, l.columns[follow.Op]); !rows.IsNull(names, i) {
+	stored := version{row: r, number: l.number(r, l.own.version), from: l.number(r, l.own.validFrom), to: l.number(r, l.own.validTo),
+		archivedAt: l.number(r, l.own.archivedAt), op: updated}
+	if names, i := l.value(r, l.own.op); !rows.IsNull(names, i) {
 		for op := inserted; op <= copied; op++ {
 			if op.String() == names.(*array.String).Value(i) {
 				stored.op = op
@@ -218,7 +218,7 @@ func (l *lines) upsert(key *line, r row, how circumstances, cause Cause) {
 	default:
 		l.begin(key, r, inserted, how)
 	}
-	latest.archivedAt = l.number(r, follow.ArchivedAt)
+	latest.archivedAt = l.number(r, l.own.archivedAt)
 }
 
 func (l *lines) remove(key *line, how circumstances) {

@@ -23,17 +23,24 @@ type window struct {
 	parts  []part
 	length int // of all parts
 
-	columns map[schema.ColumnID]int // places in the shape
-	key     []int                   // the columns of the source's key
-	pieces  []rows.Piece            // the parts, and then whatever was added
-	numbers *rows.Numbering         // of the keys that matter, in the order in which they were met
-	first   []rows.Pick             // a row with each of those keys
-	buffer  []byte
+	columns  map[schema.ColumnID]int // places in the shape
+	key      []int                   // the columns of the source's key
+	own      ownColumns
+	pieces   []rows.Piece    // the parts, and then whatever was added
+	numbers  *rows.Numbering // of the keys that matter, in the order in which they were met
+	first    []rows.Pick     // a row with each of those keys
+	foreseen [][]int32       // by part and row, the key's number in the round of foresight, or -1
+	buffer   []byte
 
 	patches      []patch
 	recalledRows int
 	recalledSize int64
 }
+
+// ownColumns is the places of our own columns in the shape.
+type ownColumns struct{ deletedAt, archivedAt, op, version, validFrom, validTo int }
+
+const noColumn = -1
 
 // row is the values of one row: those of a pick, but for its patches.
 type row struct {
@@ -47,21 +54,31 @@ type patch struct {
 	earlier int32
 }
 
-func newWindow(target Target, parts []part) *window {
+func newWindow(target Target, parts []part, needsPrevious func(cdc.Op) bool) *window {
 	w := &window{Target: target, parts: parts, columns: map[schema.ColumnID]int{}}
 	for i, c := range target.Shape.Columns {
 		w.columns[c.ID] = i
 	}
+	place := func(id schema.ColumnID) int {
+		return slices.IndexFunc(target.Shape.Columns, func(c sink.Column) bool { return c.ID == id })
+	}
+	w.own = ownColumns{place(follow.DeletedAt), place(follow.ArchivedAt), place(follow.Op), place(follow.Version), place(follow.ValidFrom), place(follow.ValidTo)}
 	for _, c := range target.Shape.Key() {
 		if c.ID != follow.Slot {
 			w.key = append(w.key, w.columns[c.ID])
 		}
 	}
+	matter := 0
 	for _, p := range parts {
 		w.length += len(p.rows)
 		w.hold(p.batch)
+		for _, op := range p.batch.Ops {
+			if needsPrevious(op) {
+				matter++
+			}
+		}
 	}
-	w.numbers, w.first = rows.NewNumbering(w.length), make([]rows.Pick, 0, w.length)
+	w.numbers, w.first = rows.NewNumbering(matter), make([]rows.Pick, 0, matter)
 	return w
 }
 
@@ -108,18 +125,9 @@ func (w *window) keyOf(piece rows.Piece) []arrow.Array {
 
 // numbersOf gives the number of each row's key in a piece, or -1. It first numbers the keys of the rows that matter.
 func (w *window) numbersOf(piece int32, matters func(row int) bool) []int32 {
-	key, numbers := w.keyOf(w.pieces[piece]), make([]int32, w.pieces[piece].Len)
-	for i := range numbers {
-		w.buffer = rows.AppendKey(w.buffer[:0], key, i)
-		added := false
-		if matters != nil && matters(i) {
-			numbers[i], added = w.numbers.Add(w.buffer)
-		} else {
-			numbers[i] = w.numbers.Find(w.buffer)
-		}
-		if added {
-			w.first = append(w.first, rows.Pick{Source: piece, Row: int32(i)})
-		}
+	numbers, fresh := w.numbers.Of(w.keyOf(w.pieces[piece]), matters)
+	for _, row := range fresh {
+		w.first = append(w.first, rows.Pick{Source: piece, Row: row})
 	}
 	return numbers
 }
@@ -191,16 +199,19 @@ func (w *window) recalledFrom(r, other row) row {
 }
 
 // number is the value of one of our own columns that holds a long or a time, or 0 for NULL.
-func (w *window) number(r row, id schema.ColumnID) int64 {
-	column, present := w.columns[id]
-	if !present || w.isNull(r, column) {
+func (w *window) number(r row, column int) int64 {
+	if column == noColumn {
 		return 0
 	}
 	switch values, i := w.value(r, column); values := values.(type) {
 	case *array.Int64:
-		return values.Value(i)
+		if values.IsValid(i) {
+			return values.Value(i)
+		}
 	case *array.Timestamp:
-		return int64(values.Value(i))
+		if values.IsValid(i) {
+			return int64(values.Value(i))
+		}
 	}
 	return 0
 }

@@ -1,11 +1,13 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/internal/base/task"
 	"github.com/tailwater-cdc/tailwater/internal/engine/ledger"
 	"github.com/tailwater-cdc/tailwater/internal/engine/schedule"
 	"github.com/tailwater-cdc/tailwater/internal/model/follow"
@@ -54,9 +56,12 @@ func (w *Worker) flush(ctx context.Context, job schedule.Job) (result schedule.R
 	}
 	// The history goes first. After a crash between the two commits it passes over what it has, while the other way
 	// round the live table's position would have let go of its rows.
+	// The live table's rows are written while the history commits.
 	var flushed ledger.Flushed
-	if err = w.writeHistory(ctx, plan); err == nil {
-		flushed, err = w.writeLive(ctx, plan)
+	var committing task.Task
+	if err = w.writeHistory(ctx, plan, &committing); err == nil {
+		flushed, err = w.writeLive(ctx, plan, &committing)
+		err = cmp.Or(committing.Wait(), err)
 	}
 	if err != nil {
 		return w.recoverFlush(plan, w.failed(err))
@@ -109,7 +114,7 @@ func (w *Worker) planFlush(ctx context.Context, job schedule.Job) (plan flushPla
 	return plan, w.team.Tracer.Before(ctx, w.name)
 }
 
-func (w *Worker) writeLive(ctx context.Context, plan flushPlan) (flushed ledger.Flushed, err error) {
+func (w *Worker) writeLive(ctx context.Context, plan flushPlan, committing *task.Task) (flushed ledger.Flushed, err error) {
 	t := plan.table
 	if !t.LiveHolds(plan.to) && !plan.reshapes && plan.repair == nil {
 		return flushed, errOvertaken
@@ -142,6 +147,9 @@ func (w *Worker) writeLive(ctx context.Context, plan flushPlan) (flushed ledger.
 		return flushed, err
 	}
 	if err := c.settle(ctx); err != nil {
+		return flushed, err
+	}
+	if err := committing.Wait(); err != nil {
 		return flushed, err
 	}
 	if w.spoolGivenUp(plan) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tailwater-cdc/tailwater/internal/base/task"
 	"github.com/tailwater-cdc/tailwater/internal/engine/keep"
 	"github.com/tailwater-cdc/tailwater/internal/engine/ledger"
 	"github.com/tailwater-cdc/tailwater/internal/model/follow"
@@ -76,8 +77,8 @@ func (w *Worker) commitHistory(ctx context.Context, h *historyCommit, aligned *l
 	return w.report(ledger.HistoryCommitted{Stamp: h.stamp, Rows: h.rows, Report: report, Aligned: aligned})
 }
 
-// writeHistory is the history's part of a flush.
-func (w *Worker) writeHistory(ctx context.Context, plan flushPlan) error {
+// writeHistory is the history's part of a flush. It leaves the commit itself running in the task.
+func (w *Worker) writeHistory(ctx context.Context, plan flushPlan, committing *task.Task) error {
 	t, r := plan.table, plan.table.Record
 	if r.History == nil || !t.History.Exists() {
 		return nil
@@ -97,7 +98,6 @@ func (w *Worker) writeHistory(ctx context.Context, plan flushPlan) error {
 	if err != nil {
 		return ofHistory(err)
 	}
-	defer writer.Abort()
 	h, err := w.openHistory(t, plan.pipeline, *plan.shape, writer, to)
 	if err == nil && repairs {
 		if err = h.replay(ctx, from, plan.repair.readAfter, plan.vouchFor); err == nil {
@@ -108,9 +108,17 @@ func (w *Worker) writeHistory(ctx context.Context, plan flushPlan) error {
 		err = h.replay(ctx, from, to, plan.vouchFor)
 	}
 	if err == nil {
-		err = w.commitHistory(ctx, h, nil, func() bool { return !w.spoolGivenUp(plan) })
+		err = h.settle(ctx)
 	}
-	return ofHistory(err)
+	if err != nil {
+		writer.Abort()
+		return ofHistory(err)
+	}
+	committing.Start(func() error {
+		defer writer.Abort()
+		return ofHistory(w.commitHistory(ctx, h, nil, func() bool { return !w.spoolGivenUp(plan) }))
+	})
+	return nil
 }
 
 func ofHistory(err error) error {

@@ -3,16 +3,12 @@ package datafile
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"io"
 	"os"
 	"slices"
 )
 
-const (
-	parquetMagic = "PAR1"
-	copyBuffer   = 4 << 20 // each is one request to an object store
-)
+const copyBuffer = 4 << 20 // each is one request to an object store
 
 // assembly is a Parquet file that is put together from the pages of others.
 type assembly struct {
@@ -21,10 +17,10 @@ type assembly struct {
 	buffer []byte
 }
 
-func (a *assembly) write(content []byte) error {
+func (a *assembly) Write(content []byte) (int, error) {
 	n, err := a.to.Write(content)
 	a.size += int64(n)
-	return err
+	return n, err
 }
 
 // copy appends a part of a file. It passes a failure to read through blame.
@@ -34,7 +30,7 @@ func (a *assembly) copy(from io.ReaderAt, offset, length int64, blame func(error
 		if n, err := from.ReadAt(part, offset); n < len(part) {
 			return blame(cmp.Or(err, io.ErrUnexpectedEOF))
 		}
-		if err := a.write(part); err != nil {
+		if _, err := a.Write(part); err != nil {
 			return err
 		}
 		offset += int64(len(part))
@@ -58,15 +54,11 @@ func (s *Splice) assemble(ctx context.Context, to io.Writer) (int64, error) {
 		return 0, err
 	}
 	defer scratch.Close()
-	fresh, err := s.writer.parquet.FileMetadata()
-	if err != nil {
-		return 0, err
-	}
 	a := &assembly{to: to, buffer: make([]byte, min(copyBuffer, s.old.FileSizeBytes()))}
-	if err := a.write([]byte(parquetMagic)); err != nil {
+	if _, err := a.Write([]byte(parquetMagic)); err != nil {
 		return 0, err
 	}
-	unused := fresh.RowGroups
+	unused := s.writer.footer.RowGroups
 	for _, group := range s.stored.file.MetaData().RowGroups {
 		count := 0
 		for rows := int64(0); rows < group.NumRows; count++ {
@@ -115,9 +107,6 @@ func (s *Splice) assemble(ctx context.Context, to io.Writer) (int64, error) {
 			return 0, err
 		}
 	}
-	footer, err := s.footer.Serialize(ctx)
-	if err == nil {
-		err = a.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), parquetMagic...))
-	}
+	err = writeFooter(ctx, a, s.footer)
 	return a.size, err
 }

@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	parquetschema "github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/apache/iceberg-go"
 
 	"github.com/tailwater-cdc/tailwater/schema"
@@ -18,14 +17,13 @@ import (
 // boundLength is how many characters or bytes of a text bound are kept, as is Iceberg's default.
 const boundLength = 16
 
-// bounds gathers a column's statistics from its values. The footer's cannot be used: it leaves out the row groups
-// whose extremes are long, and counts no NaNs.
+// bounds gathers a column's statistics from its values.
 type bounds struct {
 	nulls, nans int64
 	integers    span[int64]
 	floats      span[float64]
-	decimals    span[decimal128.Num]
-	texts       span[string]
+	decimals    decimalSpan
+	texts       textSpan
 }
 
 type span[T any] struct {
@@ -33,109 +31,115 @@ type span[T any] struct {
 	known     bool
 }
 
-func (b *bounds) add(values arrow.Array) {
-	b.nulls += int64(values.NullN())
-	switch values := values.(type) {
-	case *array.Int32:
-		widen(&b.integers, values, values.Int32Values())
-	case *array.Int64:
-		widen(&b.integers, values, values.Int64Values())
-	case *array.Date32:
-		widen(&b.integers, values, values.Date32Values())
-	case *array.Time64:
-		widen(&b.integers, values, values.Time64Values())
-	case *array.Timestamp:
-		widen(&b.integers, values, values.TimestampValues())
-	case *array.Float32:
-		b.nans += widen(&b.floats, values, values.Float32Values())
-	case *array.Float64:
-		b.nans += widen(&b.floats, values, values.Float64Values())
-	case *array.Boolean:
-		b.addBooleans(values)
-	case *array.Decimal128:
-		b.addDecimals(values)
-	case *array.String:
-		b.addTexts(values, values.Value)
-	case *array.Binary:
-		b.addTexts(values, values.ValueString)
+func widen[T int64 | float64](s *span[T], low, high T) {
+	if s.known {
+		low, high = min(s.low, low), max(s.high, high)
+	}
+	*s = span[T]{low, high, true}
+}
+
+func (b *bounds) addFloat(value float64) {
+	if math.IsNaN(value) {
+		b.nans++
+	} else {
+		widen(&b.floats, value, value)
 	}
 }
 
-func widen[S int64 | float64, T ~int32 | ~int64 | ~float32 | ~float64](s *span[S], nullable arrow.Array, values []T) (nans int64) {
-	hasNulls := nullable.NullN() > 0
-	for i, typed := range values {
-		switch value := S(typed); {
-		case hasNulls && nullable.IsNull(i):
-		case math.IsNaN(float64(value)):
-			nans++
-		case !s.known:
-			*s = span[S]{value, value, true}
-		default:
-			s.low, s.high = min(s.low, value), max(s.high, value)
-		}
-	}
-	return nans
-}
+type decimalSpan span[decimal128.Num]
 
-func (b *bounds) addBooleans(values *array.Boolean) {
-	for i := range values.Len() {
-		if values.IsNull(i) {
-			continue
-		}
-		if !b.integers.known {
-			b.integers = span[int64]{1, 0, true}
-		}
-		if values.Value(i) {
-			b.integers.high = 1
-		} else {
-			b.integers.low = 0
-		}
+func (s *decimalSpan) add(value decimal128.Num) {
+	switch {
+	case !s.known:
+		*s = decimalSpan{value, value, true}
+	case value.Less(s.low):
+		s.low = value
+	case s.high.Less(value):
+		s.high = value
 	}
 }
 
-func (b *bounds) addDecimals(values *array.Decimal128) {
-	s := &b.decimals
-	for i, value := range values.Values() {
-		switch {
-		case values.IsNull(i):
-		case !s.known:
-			*s = span[decimal128.Num]{value, value, true}
-		case value.Less(s.low):
-			s.low = value
-		case value.Greater(s.high):
-			s.high = value
-		}
-	}
+// textSpan keeps enough of its ends to cut them to boundLength.
+type textSpan struct {
+	span[[]byte]
+	lowStart, highStart uint64 // their first bytes, which settle most comparisons
 }
 
-func (b *bounds) addTexts(values arrow.Array, at func(int) string) {
+func startOf(text []byte) uint64 {
+	if len(text) >= 8 {
+		return binary.BigEndian.Uint64(text)
+	}
+	var start uint64
+	for i, c := range text {
+		start |= uint64(c) << (56 - 8*i)
+	}
+	return start
+}
+
+func (s *textSpan) add(text []byte) {
 	const enough = (boundLength + 1) * utf8.UTFMax
-	s, hasNulls := &b.texts, values.NullN() > 0
-	for i := range values.Len() {
-		if hasNulls && values.IsNull(i) {
-			continue
-		}
-		value := at(i)
-		switch value = value[:min(len(value), enough)]; {
-		case !s.known:
-			*s = span[string]{value, value, true}
-		case value < s.low:
-			s.low = value
-		case value > s.high:
-			s.high = value
-		}
+	start := startOf(text)
+	if s.lowStart < start && start < s.highStart {
+		return
 	}
-	s.low, s.high = strings.Clone(s.low), strings.Clone(s.high)
+	text = text[:min(len(text), enough)]
+	if !s.known || start <= s.lowStart && bytes.Compare(text, s.low) < 0 {
+		s.low, s.lowStart = append(s.low[:0], text...), start
+	}
+	if !s.known || start >= s.highStart && bytes.Compare(text, s.high) > 0 {
+		s.high, s.highStart = append(s.high[:0], text...), start
+	}
+	s.known = true
+}
+
+// include widens the bounds by those of further values.
+func (b *bounds) include(other bounds) {
+	b.nulls, b.nans = b.nulls+other.nulls, b.nans+other.nans
+	switch {
+	case other.integers.known:
+		widen(&b.integers, other.integers.low, other.integers.high)
+	case other.floats.known:
+		widen(&b.floats, other.floats.low, other.floats.high)
+	case other.decimals.known:
+		b.decimals.add(other.decimals.low)
+		b.decimals.add(other.decimals.high)
+	case other.texts.known:
+		b.texts.add(other.texts.low)
+		b.texts.add(other.texts.high)
+	}
+}
+
+// statistics gives the bounds for a Parquet footer. It has none of texts, whose ends are cut, and none beside a NaN, which
+// engines put in different places. The manifest has those.
+func (b *bounds) statistics(typ schema.Type, stored *parquetschema.Column) (s metadata.EncodedStatistics) {
+	s.SetNullCount(b.nulls)
+	s.Signed = stored.SortOrder() == parquetschema.SortSIGNED
+	switch ends := *b; {
+	case b.decimals.known:
+		physical, length := stored.PhysicalType(), stored.TypeLength()
+		s.SetMin(appendDecimal(nil, b.decimals.low, physical, length)).SetMax(appendDecimal(nil, b.decimals.high, physical, length))
+	case b.integers.known || b.floats.known && b.nans == 0:
+		if ends.floats.low == 0 { // the format asks for both zeros to be within
+			ends.floats.low = math.Copysign(0, -1)
+		}
+		if ends.floats.high == 0 {
+			ends.floats.high = 0
+		}
+		low, high := ends.encode(typ)
+		s.SetMin(low).SetMax(high)
+	}
+	return s
 }
 
 // encode returns the bounds in Iceberg's binary form, each nil if there is none.
 func (b *bounds) encode(typ schema.Type) (lower, upper []byte) {
 	switch {
 	case b.texts.known && typ.Kind == schema.Binary:
-		return []byte(b.texts.low[:min(len(b.texts.low), boundLength)]), upperBytes([]byte(b.texts.high))
+		low, high := string(b.texts.low), string(b.texts.high) // an empty one must not be nil
+		return []byte(low[:min(len(low), boundLength)]), upperBytes([]byte(high))
 	case b.texts.known:
-		low := []rune(b.texts.low)
-		return []byte(string(low[:min(len(low), boundLength)])), upperText([]rune(b.texts.high))
+		low := bytes.Runes(b.texts.low)
+		return []byte(string(low[:min(len(low), boundLength)])), upperText(bytes.Runes(b.texts.high))
 	case b.decimals.known:
 		lower, _ = iceberg.DecimalLiteral{Val: b.decimals.low}.MarshalBinary() // it cannot fail
 		upper, _ = iceberg.DecimalLiteral{Val: b.decimals.high}.MarshalBinary()

@@ -3,6 +3,7 @@ package datafile
 import (
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 
 	"github.com/tailwater-cdc/tailwater/internal/base/rows"
@@ -59,45 +60,50 @@ func NewOutput(drafts *store.Drafts, l *layout.Layout, encoding Encoding, scratc
 }
 
 // Append adds rows, and returns their locations, which are valid until the next call.
-func (o *Output) Append(piece rows.Piece) ([]index.Location, error) {
-	if piece.Len == 0 {
+func (o *Output) Append(selected rows.Selection) ([]index.Location, error) {
+	if len(selected.Picks) == 0 {
 		return nil, nil
 	}
-	size := piece.Size()
-	rowSize := size/int64(piece.Len) + 1
-	o.places = slices.Grow(o.places[:0], piece.Len)
-	var t *target
-	for row := range piece.Len {
-		o.key = o.partitioner.AppendKey(o.key[:0], piece.Columns, row)
-		if t == nil || t.key != string(o.key) {
-			t = o.target(piece, row)
+	size := selected.Size()
+	rowSize := size/int64(len(selected.Picks)) + 1
+	o.places = slices.Grow(o.places[:0], len(selected.Picks))
+	var t, before *target // rows mostly go where one of the last two went
+	for _, pick := range selected.Picks {
+		columns := selected.Pieces[pick.Source].Columns
+		o.key = o.partitioner.AppendKey(o.key[:0], columns, int(pick.Row))
+		if !t.has(o.key) {
+			if t, before = before, t; !t.has(o.key) {
+				t = o.target(columns, int(pick.Row))
+			}
 		}
 		o.places = append(o.places, index.Location{File: t.id, Row: t.rows})
 		t.rows, t.bytes = t.rows+1, t.bytes+rowSize
 		if len(o.partitioner) > 0 {
-			t.picks, t.waiting = append(t.picks, rows.Pick{Source: int32(len(o.pieces)), Row: int32(row)}), t.waiting+rowSize
+			t.picks, t.waiting = append(t.picks, rows.Pick{Source: int32(len(o.pieces)) + pick.Source, Row: pick.Row}), t.waiting+rowSize
 		}
 	}
 	if len(o.partitioner) == 0 {
-		if err := o.writerOf(t).Append(piece); err != nil || !t.full() {
+		if err := o.writerOf(t).appendSelected(selected); err != nil || !t.full() {
 			return o.places, err
 		}
 		return o.places, o.close(t)
 	}
-	o.pieces = append(o.pieces, piece)
-	if o.size += size + int64(piece.Len)*8; o.size < o.encoding.GroupSize {
+	o.pieces = append(o.pieces, selected.Pieces...)
+	if o.size += size; o.size < o.encoding.GroupSize {
 		return o.places, nil
 	}
 	return o.places, o.release()
 }
 
+func (t *target) has(key []byte) bool { return t != nil && t.key == string(key) }
+
 func (t *target) full() bool { return t.rows >= MaxFileRows || t.bytes >= maxFileBytes }
 
-func (o *Output) target(piece rows.Piece, row int) *target {
+func (o *Output) target(columns []arrow.Array, row int) *target {
 	t := o.open[string(o.key)]
 	if t == nil {
 		path := o.newPath()
-		t = &target{key: string(o.key), id: manifest.FileID(path), place: Place{path, o.layout.Spec, o.partitioner.Of(piece.Columns, row)}}
+		t = &target{key: string(o.key), id: manifest.FileID(path), place: Place{path, o.layout.Spec, o.partitioner.Of(columns, row)}}
 		o.open[t.key] = t
 	}
 	return t
@@ -112,6 +118,14 @@ func (o *Output) writerOf(t *target) *Writer {
 
 // release frees the pieces. A partition's rows wait in the spill until they are enough for a row group.
 func (o *Output) release() error {
+	for _, t := range o.open {
+		if t.writer == nil {
+			continue
+		}
+		if err := t.writer.encoder.Wait(); err != nil { // it holds on to the pieces of the last time
+			return err
+		}
+	}
 	for _, t := range o.open {
 		var err error
 		switch {
@@ -153,13 +167,16 @@ func (o *Output) drain(t *target) error {
 			return err
 		}
 	}
-	for picks := range slices.Chunk(t.picks, batchRows) { // one large piece would pass for a large row
-		if err := w.Append(rows.Take(o.pieces, picks)); err != nil {
-			return err
-		}
+	end := w.endGroup
+	if len(t.spilled) > 0 { // or each open file might hold rows of its own in memory
+		end = w.Flush
+	}
+	if len(t.picks) > 0 {
+		w.pending.Add(rows.Selection{Pieces: o.pieces, Picks: t.picks})
+		w.pendingSize += o.size
 	}
 	t.spilled, t.picks, t.waiting = nil, nil, 0
-	return w.Flush()
+	return end()
 }
 
 func (o *Output) close(t *target) error {

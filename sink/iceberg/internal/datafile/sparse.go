@@ -82,6 +82,13 @@ func (r *reader) pickColumn(group *file.RowGroupReader, leaf int, offsets []int6
 	defer column.Close()
 	builder := array.NewBuilder(memory.DefaultAllocator, field.Field.Type)
 	builder.Reserve(len(offsets))
+	if texts, ok := builder.(interface{ ReserveData(int) }); ok {
+		stored, err := group.MetaData().ColumnChunk(leaf)
+		if err != nil {
+			return nil, err
+		}
+		texts.ReserveData(int(stored.TotalUncompressedSize() / group.NumRows() * int64(len(offsets))))
+	}
 	p := picking{column, builder, offsets}
 	switch b := builder.(type) {
 	case *array.BooleanBuilder:

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -72,15 +71,11 @@ func NewSplice(ctx context.Context, from *store.Store, old iceberg.DataFile, fie
 }
 
 func emptyFooter(fields []layout.Field) (*metadata.FileMetaData, error) {
-	w := &Writer{fields: fields, encoding: Encoding{scratch: true}}
-	empty, err := w.newParquet(io.Discard)
-	if err == nil {
-		err = empty.Close()
-	}
+	footer, err := newFooter(fields, Encoding{})
 	if err != nil {
 		return nil, err
 	}
-	return empty.FileMetadata()
+	return footer.Finish()
 }
 
 func storedAlike(a, b *parquetschema.Column) bool {

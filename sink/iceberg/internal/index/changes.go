@@ -86,15 +86,20 @@ func (c *Changes) Discard() {
 
 // Find reports the latest location of each of these ascending keys that has been recorded. It may report a key
 // several times, and then the last report holds.
-func (c *Changes) Find(keys [][]byte, found func(i int, at Location)) error {
+func (c *Changes) Find(keys *rows.Keys, found func(i int32, at Location)) error {
 	for _, r := range c.runs {
 		if err := r.find(keys, found); err != nil {
 			return err
 		}
 	}
-	for i, at := range c.places {
-		if n, ok := slices.BinarySearchFunc(keys, c.keys.At(int32(i)), bytes.Compare); ok {
-			found(n, at)
+	var n int32
+	for _, i := range c.keys.Order() {
+		key := c.keys.At(i)
+		if n = keys.Search(n, key); int(n) == keys.Len() {
+			break
+		}
+		if bytes.Equal(keys.At(n), key) {
+			found(n, c.places[i])
 		}
 	}
 	return nil
@@ -182,7 +187,7 @@ func merge(ctx context.Context, cursors []cursor, visit func([]byte, Location) e
 	}
 	var key []byte
 	for count := 0; len(heap) > 0; count++ {
-		if count%(1<<16) == 0 && ctx.Err() != nil {
+		if count%(1<<12) == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		key = append(key[:0], heap[0].key...)

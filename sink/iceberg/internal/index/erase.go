@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +14,17 @@ import (
 // maxRenewalFlushes is far more than renewing takes, which is about two flushes for each of the store's files.
 const maxRenewalFlushes = 100_000
 
-// Erase rewrites the store's files without the keys that have been removed.
+// Flatten makes one layer of a space, which names no key that has been removed. It counts as an update.
+func (x *Index) Flatten(ctx context.Context, space Space) error {
+	x.awaitMerging(space, true)
+	if err := x.settle(ctx, space, math.MaxInt64); err != nil { // it finishes the merges that were begun
+		return err
+	}
+	_, _, err := x.mergeLayers(ctx, space, func(s stack) (int, int) { return 0, len(s) }, math.MaxInt64)
+	return err
+}
+
+// Erase rewrites the store's files without the spaces that were dropped, and the keys that Flatten left out.
 func (x *Index) Erase(ctx context.Context) error {
 	db, err := x.open()
 	if err != nil {

@@ -3,14 +3,15 @@
 package index
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,12 +25,12 @@ import (
 // folder carries the version of the stored format, so that a build never reads an index of another.
 const (
 	folderPrefix = "index-v"
-	folder       = folderPrefix + "2"
+	folder       = folderPrefix + "3"
 )
 
 // The two kinds of record.
 const (
-	entryPrefix = 'e' // then the space and the key; holds a Location
+	entryPrefix = 'e' // then the space, and for a page its layer and last key
 	markPrefix  = 'm' // then the table; holds a Mark
 )
 
@@ -67,12 +68,13 @@ type Index struct {
 	options *pebble.Options
 	flushed time.Time
 	closed  bool
+	merging map[Space]*merging
 }
 
 // New returns the index that lives under a cache folder. It does no I/O.
 func New(cacheDir string, logger *zap.Logger) *Index {
 	scratch := filepath.Join(cacheDir, "scratch", strconv.FormatUint(rand.Uint64(), 36))
-	return &Index{dir: filepath.Join(cacheDir, folder), scratch: scratch, logger: logger}
+	return &Index{dir: filepath.Join(cacheDir, folder), scratch: scratch, logger: logger, merging: map[Space]*merging{}}
 }
 
 // Scratch is a folder, which need not exist, for this run's temporary files. A later run removes it.
@@ -172,9 +174,9 @@ func (x *Index) newOptions(lock *pebble.Lock) *pebble.Options {
 	options.Experimental.DisableIngestAsFlushable = func() bool { return true } // that needs the log
 	options.Experimental.EnableColumnarBlocks = func() bool { return false }    // rows are quicker to write
 	options.Experimental.ReadSamplingMultiplier = -1
-	// Random keys cost a block each, so blocks are small, and are read as they lie.
+	// Random keys cost a block each, so a block is one page or a few small ones, and is read as it lies.
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
-	options.Levels[0].BlockSize, options.Levels[0].IndexBlockSize = 2<<10, 4<<10 // the other levels follow
+	options.Levels[0].BlockSize, options.Levels[0].IndexBlockSize = pageSize/4, 4<<10 // the other levels follow
 	options.EnsureDefaults()
 	return options
 }
@@ -184,33 +186,10 @@ func openStore(dir string, options *pebble.Options) (*pebble.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := dropUnmarked(db); err != nil {
+	if err := dropUnused(db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
-}
-
-// dropUnmarked removes the spaces that an earlier run was still building.
-func dropUnmarked(db *pebble.DB) error {
-	it, err := db.NewIter(nil)
-	if err != nil {
-		return err
-	}
-	marked := map[Space]bool{}
-	for ok := it.SeekGE([]byte{markPrefix}); ok && err == nil; ok = it.Next() {
-		var mark Mark
-		_, err = binary.Decode(it.Value(), binary.LittleEndian, &mark)
-		marked[mark.Space] = true
-	}
-	err = errors.Join(err, it.Error())
-	for ok := it.First(); ok && err == nil && it.Key()[0] == entryPrefix; {
-		space := Space(binary.BigEndian.Uint64(it.Key()[1:]))
-		if !marked[space] {
-			err = db.DeleteRange(space.prefix(), (space + 1).prefix(), pebble.NoSync)
-		}
-		ok = it.SeekGE((space + 1).prefix())
-	}
-	return errors.Join(err, it.Close())
 }
 
 func markKey(table string) []byte { return append([]byte{markPrefix}, table...) }
@@ -256,6 +235,7 @@ func (x *Index) Rename(from, to string) error {
 
 // Drop empties a space that no mark names. If that fails, the next start does it.
 func (x *Index) Drop(space Space) {
+	x.awaitMerging(space, true)
 	if db, err := x.open(); err == nil && space != 0 {
 		_ = db.DeleteRange(space.prefix(), (space + 1).prefix(), pebble.NoSync)
 	}
@@ -274,10 +254,11 @@ func flush(ctx context.Context, db *pebble.DB) error {
 	}
 }
 
-func (x *Index) flushIfDue() {
+// flushSoon starts saving the store's memory if much depends on it, or if the last time is long ago.
+func (x *Index) flushSoon(urgent bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if time.Since(x.flushed) > flushInterval {
+	if urgent || time.Since(x.flushed) > flushInterval {
 		x.flushed = time.Now()
 		_, _ = x.db.AsyncFlush()
 	}
@@ -286,61 +267,19 @@ func (x *Index) flushIfDue() {
 // Close saves the index for the next start.
 func (x *Index) Close() error {
 	x.mu.Lock()
-	defer x.mu.Unlock()
-	if wasClosed := x.closed; wasClosed || x.db == nil {
-		x.closed = true
+	isOpen, running := !x.closed && x.db != nil, slices.Collect(maps.Values(x.merging))
+	x.closed = true
+	for _, m := range running {
+		m.cancel()
+	}
+	x.mu.Unlock()
+	for _, m := range running {
+		<-m.done
+	}
+	if !isOpen {
 		return nil
 	}
-	x.closed = true
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	return errors.Join(flush(ctx, x.db), x.db.Close(), x.options.Lock.Close())
 }
-
-// ErrDamaged means that a space could not be read, and must be forgotten.
-var ErrDamaged = errors.New("the key index is damaged and will be rebuilt")
-
-// Reader looks keys up in ascending order.
-type Reader struct {
-	it      *pebble.Iterator
-	probe   []byte
-	started bool
-}
-
-// Read opens a reader of a space.
-func (x *Index) Read(space Space) (*Reader, error) {
-	db, err := x.open()
-	if err != nil {
-		return nil, err
-	}
-	it, err := db.NewIter(&pebble.IterOptions{LowerBound: space.prefix(), UpperBound: (space + 1).prefix()})
-	if err != nil {
-		return nil, err
-	}
-	return &Reader{it: it, probe: space.prefix()}, nil
-}
-
-const prefixSize = 9
-
-// Find returns a key's location. The key must be greater than the last one.
-func (r *Reader) Find(key []byte) (Location, error) {
-	r.probe = append(r.probe[:prefixSize], key...)
-	if !r.started || r.it.Valid() && bytes.Compare(r.it.Key(), r.probe) < 0 {
-		r.started = true
-		if !r.it.SeekGE(r.probe) && r.it.Error() != nil {
-			return Location{}, ErrDamaged
-		}
-	}
-	if !r.it.Valid() || !bytes.Equal(r.it.Key(), r.probe) {
-		return Location{}, nil
-	}
-	value, err := r.it.ValueAndErr()
-	if err != nil {
-		return Location{}, ErrDamaged
-	}
-	at, _ := cutLocation(value)
-	return at, nil
-}
-
-// Close releases the reader.
-func (r *Reader) Close() { _ = r.it.Close() }

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"go.uber.org/zap"
+
+	"github.com/tailwater-cdc/tailwater/internal/base/rows"
 )
 
 func must(t testing.TB, err error) {
@@ -36,12 +38,12 @@ func TestChangesAgreeWithAMap(t *testing.T) {
 			must(t, changes.Add(key, at))
 		}
 		order := slices.Sorted(maps.Keys(want))
-		probes := [][]byte{{}}
-		for _, key := range order {
-			probes = append(probes, []byte(key))
+		var probes rows.Keys
+		for _, key := range append([]string{""}, order...) {
+			probes.Add([]byte(key))
 		}
 		found := map[string]Location{}
-		must(t, changes.Find(probes, func(i int, at Location) { found[string(probes[i])] = at }))
+		must(t, changes.Find(&probes, func(i int32, at Location) { found[string(probes.At(i))] = at }))
 
 		var visited []string
 		merged, superseded := map[string]Location{}, map[Location]bool{}
@@ -172,35 +174,5 @@ func BenchmarkScatteredCommits(b *testing.B) {
 	for b.Loop() {
 		const stride = 2 * keys / perCommit
 		commit(perCommit, func(i uint64) uint64 { return i*stride + rand.Uint64N(stride) })
-	}
-}
-
-func TestJoinVisitsEveryKeyInOrder(t *testing.T) {
-	x, space := New(t.TempDir(), zap.NewNop()), NewSpace()
-	defer x.Close()
-	must(t, fill(t, x, space, 3*lookupKeys).Fill(t.Context()))
-	for _, count := range []uint64{0, 1, lookupKeys, 2*lookupKeys + 1, 7 * lookupKeys} {
-		source := func(visit Visit) (err error) {
-			for n := uint64(0); n < count && err == nil; n++ {
-				err = visit(keyOf(n), Location{File: 1, Row: uint32(n)})
-			}
-			return err
-		}
-		var n uint64
-		must(t, x.Join(space, source, func(key []byte, at, old Location) error {
-			var want Location
-			if n%2 == 0 && n/2 < 3*lookupKeys {
-				want = Location{File: 7, Row: uint32(n / 2)}
-			}
-			if !slices.Equal(key, keyOf(n)) || uint64(at.Row) != n || old != want {
-				t.Fatalf("visit %d of %d has key %x, going from %+v to %+v", n, count, key, old, at)
-			}
-			n++
-			return nil
-		}))
-		refusal := errors.New("refused")
-		if err := x.Join(space, source, func([]byte, Location, Location) error { return refusal }); n != count || errors.Is(err, refusal) != (count > 0) {
-			t.Errorf("%d of %d keys were visited, and a refusal gave %v", n, count, err)
-		}
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"sort"
+
+	"github.com/tailwater-cdc/tailwater/internal/base/rows"
 )
 
 const blockSize = 64 << 10
@@ -27,31 +28,44 @@ type block struct {
 // digestFollows is set above the row.
 const digestFollows = 1 << 32
 
+// usualLocationSize is about what an entry of a page takes beyond its key.
+const usualLocationSize = 7
+
 func appendLocation(buffer []byte, at Location) []byte {
-	buffer = binary.LittleEndian.AppendUint64(buffer, at.File)
+	return appendRow(binary.LittleEndian.AppendUint64(buffer, at.File), at)
+}
+
+// appendRow appends all of a location but its file.
+func appendRow(buffer []byte, at Location) []byte {
 	if at.Digest == 0 {
 		return binary.AppendUvarint(buffer, uint64(at.Row))
 	}
 	return binary.LittleEndian.AppendUint64(binary.AppendUvarint(buffer, digestFollows|uint64(at.Row)), at.Digest)
 }
 
-func cutLocation(buffer []byte) (Location, []byte) {
-	row, n := binary.Uvarint(buffer[8:])
-	at, rest := Location{File: binary.LittleEndian.Uint64(buffer), Row: uint32(row)}, buffer[8+n:]
+func cutRow(buffer []byte) (Location, []byte) {
+	row, n := binary.Uvarint(buffer)
+	at, rest := Location{Row: uint32(row)}, buffer[n:]
 	if row&digestFollows != 0 {
 		at.Digest, rest = binary.LittleEndian.Uint64(rest), rest[8:]
 	}
 	return at, rest
 }
 
-func appendEntry(buffer, key []byte, at Location) []byte {
-	return appendLocation(append(binary.AppendUvarint(buffer, uint64(len(key))), key...), at)
+func appendKey(buffer, key []byte) []byte {
+	return append(binary.AppendUvarint(buffer, uint64(len(key))), key...)
+}
+
+func cutKey(buffer []byte) (key, rest []byte) {
+	length, n := binary.Uvarint(buffer)
+	return buffer[n : n+int(length)], buffer[n+int(length):]
 }
 
 func cutEntry(buffer []byte) (key []byte, at Location, rest []byte) {
-	length, n := binary.Uvarint(buffer)
-	at, rest = cutLocation(buffer[n+int(length):])
-	return buffer[n : n+int(length)], at, rest
+	key, buffer = cutKey(buffer)
+	at, rest = cutRow(buffer[8:])
+	at.File = binary.LittleEndian.Uint64(buffer)
+	return key, at, rest
 }
 
 func writeRun(scratch string, fill func(add func(key []byte, at Location) error) error) (*run, error) {
@@ -82,7 +96,7 @@ func writeRun(scratch string, fill func(add func(key []byte, at Location) error)
 				return err
 			}
 		}
-		buffer = append(binary.AppendUvarint(buffer, uint64(len(key))), key...)
+		buffer = appendKey(buffer, key)
 		previous = buffer[len(buffer)-len(key):]
 		buffer = appendLocation(buffer, at)
 		return nil
@@ -96,28 +110,30 @@ func writeRun(scratch string, fill func(add func(key []byte, at Location) error)
 
 func (r *run) remove() { _ = os.Remove(r.path) }
 
-func (r *run) find(keys [][]byte, found func(int, Location)) error {
+func (r *run) find(keys *rows.Keys, found func(int32, Location)) error {
 	c := runCursor{run: r}
 	defer c.close()
-	for i, key := range keys {
-		n := sort.Search(len(r.blocks), func(n int) bool { return bytes.Compare(r.blocks[n].first, key) > 0 }) - 1
-		if n < 0 {
+	var i int32
+	for n, b := range r.blocks {
+		if i = keys.Search(i, b.first); int(i) == keys.Len() {
+			break
+		}
+		if n+1 < len(r.blocks) && bytes.Compare(keys.At(i), r.blocks[n+1].first) >= 0 {
 			continue
 		}
-		if c.nextBlock != n+1 {
-			if err := c.load(n); err != nil {
-				return err
-			}
+		if err := c.load(n); err != nil {
+			return err
 		}
-		for len(c.unread) > 0 {
-			candidate, at, rest := cutEntry(c.unread)
-			order := bytes.Compare(candidate, key)
-			if order > 0 {
-				break
-			}
-			if c.unread = rest; order == 0 {
+		for len(c.unread) > 0 && int(i) < keys.Len() {
+			key, at, rest := cutEntry(c.unread)
+			switch order := bytes.Compare(key, keys.At(i)); {
+			case order > 0:
+				i = keys.Search(i+1, key)
+				continue
+			case order == 0:
 				found(i, at)
 			}
+			c.unread = rest
 		}
 	}
 	return nil

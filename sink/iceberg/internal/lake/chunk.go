@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/internal/base/rows"
 	"github.com/tailwater-cdc/tailwater/sink"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/datafile"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/index"
@@ -89,7 +90,7 @@ func (c *chunk) write(ctx context.Context, batch cdc.Batch) error {
 	if _, err := keyColumns(c.layout, piece); err != nil {
 		return err
 	}
-	places, err := c.output.Append(piece)
+	places, err := c.output.Append(rows.Whole(piece))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package lake
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -72,8 +73,16 @@ func (t *lakeTable) eraseIndex(ctx context.Context) error {
 			return err
 		}
 		mark, err := t.lake.index.Mark(t.id)
-		if err == nil && mark.Space != 0 {
-			_, err = t.indexed(ctx, v.layout)
+		if err != nil || mark.Space == 0 {
+			return err
+		}
+		on, err := t.indexed(ctx, v.layout)
+		if err == nil {
+			err = t.lake.index.Flatten(ctx, on.space)
+		}
+		if errors.Is(err, index.ErrDamaged) {
+			t.lake.index.Forget(t.id)
+			return nil
 		}
 		return err
 	})

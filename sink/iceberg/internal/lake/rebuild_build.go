@@ -261,7 +261,7 @@ func (b *builder) rewrite(ctx context.Context, file *manifest.File, live *roarin
 		if _, err := keyColumns(b.layout, piece); err != nil {
 			return err
 		}
-		_, err := b.output.Append(piece)
+		_, err := b.output.Append(rows.Whole(piece))
 		return err
 	})
 }

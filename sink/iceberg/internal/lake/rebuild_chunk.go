@@ -196,7 +196,7 @@ func (c *joinedChunk) write(ctx context.Context, batch cdc.Batch) error {
 		}
 	}
 	if len(added) > 0 {
-		if _, err := c.output.Append(rows.Take([]rows.Piece{piece}, added)); err != nil {
+		if _, err := c.output.Append(rows.Whole(rows.Take([]rows.Piece{piece}, added))); err != nil {
 			return err
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/base/rows"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/datafile"
@@ -90,50 +88,59 @@ func (w *writer) recall(ctx context.Context, keys cdc.Batch, emit func(cdc.Batch
 	for row := range piece.Len {
 		encoded.AddRow(key, row)
 	}
-	sought := make([]heir, 0, piece.Len)
-	for _, row := range encoded.Order() {
-		sought = append(sought, heir{key: encoded.At(row)})
-	}
+	sought := encoded.Sorted()
 	return w.besideUpkeep(ctx, func() (*manifest.Files, error) {
-		files, err := w.locate(ctx, sought)
+		places, files, err := w.locate(ctx, sought)
 		if err != nil {
 			return nil, err
 		}
-		sought, err = w.readLocated(ctx, files, sought, emit)
+		unread := datafile.Positions{}
+		for _, at := range places {
+			if at.Exists() {
+				unread.Add(at.File, at.Row)
+			}
+		}
+		if err = w.readRows(ctx, files, unread, emit); err != nil { // another try must not repeat a row
+			left := &rows.Keys{}
+			for i, at := range places {
+				if unread.Of(at.File).Contains(at.Row) {
+					left.Add(sought.At(int32(i)))
+				}
+			}
+			sought = left
+		}
 		return files, err
 	})
 }
 
-// readLocated emits the rows that exist, and returns those that an error kept it from.
-func (w *writer) readLocated(ctx context.Context, files *manifest.Files, sought []heir, emit func(cdc.Batch) error) ([]heir, error) {
-	sought = slices.DeleteFunc(sought, func(h heir) bool { return !h.from.Exists() })
-	slices.SortFunc(sought, byLocation)
+// readRows emits rows, and takes them out of the set.
+func (w *writer) readRows(ctx context.Context, files *manifest.Files, unread datafile.Positions, emit func(cdc.Batch) error) error {
 	fields := fieldsFor(w.layout, w.shape.Columns)
-	for len(sought) > 0 {
-		id, wanted := sought[0].from.File, roaring.New()
-		for i := 0; i < len(sought) && sought[i].from.File == id; i++ {
-			wanted.Add(sought[i].from.Row)
-		}
+	for _, id := range slices.Sorted(maps.Keys(unread)) {
 		file, err := w.readable(files, id)
 		if err != nil {
-			return sought, err
+			return err
 		}
-		if int64(wanted.Maximum()) >= file.Rows {
-			return sought, index.ErrDamaged
+		left := unread[id]
+		if int64(left.Maximum()) >= file.Rows {
+			return index.ErrDamaged
 		}
-		rest := len(sought) - int(wanted.GetCardinality())
-		err = datafile.ReadExactly(ctx, w.drafts, file, fields, wanted, func(piece rows.Piece) error {
-			sought = sought[piece.Len:]
+		err = datafile.ReadExactly(ctx, w.drafts, file, fields, left.Clone(), func(piece rows.Piece) error {
+			last, err := left.Select(uint32(piece.Len - 1))
+			if err != nil {
+				return err
+			}
+			left.RemoveRange(0, uint64(last)+1)
 			return emit(batchOf(fields, piece))
 		})
-		if err == nil && len(sought) != rest {
+		if err == nil && !left.IsEmpty() {
 			err = store.Damaged(file.Path, errors.New("it has fewer rows than its manifest says"))
 		}
 		if err != nil {
-			return sought, err
+			return err
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 // readable finds a file among the base's and the writer's own.

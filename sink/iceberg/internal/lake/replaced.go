@@ -39,19 +39,22 @@ func (w *writer) findReplaced(ctx context.Context, a *attempt, on base, place fu
 			d.rows[id] = positions.Clone()
 		}
 	}
-	changed := func(visit index.Visit) error {
-		return index.Merge(ctx, []*index.Changes{w.changes}, visit, func(at index.Location) { d.rows.Add(at.File, at.Row) })
+	reader, err := w.table.lake.index.Read(on.space)
+	if err != nil {
+		return d, err
 	}
-	err := w.table.lake.index.Join(on.space, changed, func(key []byte, at, old index.Location) error {
-		if !old.Exists() && !at.Exists() {
-			return nil
+	defer reader.Close()
+	err = index.Merge(ctx, []*index.Changes{w.changes}, func(key []byte, at index.Location) error {
+		old, err := reader.Find(key)
+		if err != nil || !old.Exists() && !at.Exists() {
+			return err
 		}
 		// A borrowed index also knows the live table's files that the copy does without.
 		if old.Exists() && (!on.borrowed || on.files.Data[old.File] != nil) {
 			d.rows.Add(old.File, old.Row)
 		}
 		return place(key, at)
-	})
+	}, func(at index.Location) { d.rows.Add(at.File, at.Row) })
 	if err == nil && w.swap != nil {
 		err = w.swap.spareDeletes(ctx, a, d.rows)
 	}

@@ -34,9 +34,17 @@ func byLocation(a, b heir) int {
 // writeHeirs fetches the unchanged values file by file, and writes the rows as they arrive, since the values may be
 // far larger than the window.
 func (w *writer) writeHeirs(ctx context.Context, heirs []heir, origins map[int][]origin) error {
-	files, err := w.locate(ctx, heirs)
+	slices.SortFunc(heirs, func(a, b heir) int { return bytes.Compare(a.key, b.key) })
+	var keys rows.Keys
+	for _, h := range heirs {
+		keys.Add(h.key)
+	}
+	places, files, err := w.locate(ctx, &keys)
 	if err != nil {
 		return err
+	}
+	for i, at := range places {
+		heirs[i].from = at
 	}
 	slices.SortFunc(heirs, byLocation)
 	for len(heirs) > 0 {
@@ -62,15 +70,11 @@ func (w *writer) writeHeirs(ctx context.Context, heirs []heir, origins map[int][
 	return nil
 }
 
-// locate finds the rows outside, among this writer's earlier rows and then in its base, whose files it returns.
-func (w *writer) locate(ctx context.Context, heirs []heir) (files *manifest.Files, err error) {
-	slices.SortFunc(heirs, func(a, b heir) int { return bytes.Compare(a.key, b.key) })
-	keys, written := make([][]byte, len(heirs)), make([]bool, len(heirs))
-	for i, h := range heirs {
-		keys[i] = h.key
-	}
-	if err := w.changes.Find(keys, func(i int, at index.Location) { heirs[i].from, written[i] = at, true }); err != nil {
-		return nil, err
+// locate finds the rows of ascending keys, among this writer's earlier rows and then in its base, whose files it returns.
+func (w *writer) locate(ctx context.Context, keys *rows.Keys) (places []index.Location, files *manifest.Files, err error) {
+	places, written := make([]index.Location, keys.Len()), make([]bool, keys.Len())
+	if err := w.changes.Find(keys, func(i int32, at index.Location) { places[i], written[i] = at, true }); err != nil {
+		return nil, nil, err
 	}
 	err = w.table.inTurn(ctx, func() error {
 		if err := w.checkHead(ctx); err != nil {
@@ -81,24 +85,19 @@ func (w *writer) locate(ctx context.Context, heirs []heir) (files *manifest.File
 			return err
 		}
 		files = on.files
-		unwritten := func(visit index.Visit) (err error) {
-			for i := 0; i < len(heirs) && err == nil; i++ {
-				if !written[i] {
-					err = visit(keys[i], index.Location{})
-				}
-			}
+		reader, err := w.table.lake.index.Read(on.space)
+		if err != nil {
 			return err
 		}
-		next := 0
-		return w.table.lake.index.Join(on.space, unwritten, func(_ []byte, _, old index.Location) error {
-			for written[next] {
-				next++
+		defer reader.Close()
+		for i := 0; i < len(places) && err == nil; i++ {
+			if !written[i] {
+				places[i], err = reader.Find(keys.At(int32(i)))
 			}
-			heirs[next].from, next = old, next+1
-			return nil
-		})
+		}
+		return err
 	})
-	return files, err
+	return places, files, err
 }
 
 func (w *writer) fetch(ctx context.Context, files *manifest.Files, id uint64, wanted *roaring.Bitmap, waiting []int32, origins map[int][]origin) error {

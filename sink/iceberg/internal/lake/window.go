@@ -95,11 +95,14 @@ func (w *window) resolve() (last []int32, origins map[int][]origin) {
 	return last, origins
 }
 
-// take copies rows. The values that come from outside are in `fetched`, which has one row for each, or no columns.
-func (w *window) take(taken []int32, origins map[int][]origin, fetched map[int]arrow.Array) rows.Piece {
+// take selects rows, or copies them if that frees much or they lack values. The values that come from outside are in `fetched`, which has one row for each, or no columns.
+func (w *window) take(taken []int32, origins map[int][]origin, fetched map[int]arrow.Array) rows.Selection {
 	own := make([]rows.Pick, len(taken))
 	for i, row := range taken {
 		own[i] = w.picks[row]
+	}
+	if len(origins) == 0 && 2*len(taken) > len(w.picks) {
+		return rows.Selection{Pieces: w.pieces, Picks: own}
 	}
 	piece := rows.Piece{Len: len(taken), Columns: make([]arrow.Array, len(w.pieces[0].Columns))}
 	for c := range piece.Columns {
@@ -119,5 +122,5 @@ func (w *window) take(taken []int32, origins map[int][]origin, fetched map[int]a
 		}
 		piece.Columns[c] = rows.Gather(sources, picks)
 	}
-	return piece
+	return rows.Whole(piece)
 }

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
+	"github.com/tailwater-cdc/tailwater/internal/base/rows"
 	"github.com/tailwater-cdc/tailwater/sink"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/catalog"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/datafile"
@@ -118,7 +119,7 @@ func (w *writer) write(ctx context.Context, batch cdc.Batch) error {
 		if slices.ContainsFunc(batch.Ops, func(op cdc.Op) bool { return op != cdc.Upsert }) {
 			return errors.New("rows cannot be deleted from a table without a key")
 		}
-		_, err := w.output.Append(piece)
+		_, err := w.output.Append(rows.Whole(piece))
 		return err
 	}
 	key, err := keyColumns(w.layout, piece)
