@@ -25,7 +25,14 @@ type slot struct {
 
 // NewNumbering returns an empty numbering with room for so many keys.
 func NewNumbering(room int) *Numbering {
-	return &Numbering{seed: maphash.MakeSeed(), slots: make([]slot, 2<<bits.Len(uint(room)))}
+	return &Numbering{seed: maphash.MakeSeed(), slots: freeSlots(2 << bits.Len(uint(room)))}
+}
+
+// freeSlots writes its memory once. A fresh page that is read first would fault twice.
+func freeSlots(count int) []slot {
+	slots := make([]slot, count)
+	clear(slots)
+	return slots
 }
 
 // Of returns the number of each row's key, or -1. It adds the keys of the rows that are wanted, unless that is nil, and
@@ -88,7 +95,7 @@ func (n *Numbering) probe(key []byte, hash uint32) *slot {
 
 func (n *Numbering) grow() {
 	old := n.slots
-	n.slots = make([]slot, 2*len(old))
+	n.slots = freeSlots(2 * len(old))
 	mask := uint32(len(n.slots) - 1)
 	for _, s := range old {
 		if s.number == 0 {

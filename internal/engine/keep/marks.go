@@ -178,10 +178,10 @@ func writeKept(ctx context.Context, w *window, keys []deletedKey) error {
 	if err := w.write(ctx, cdc.Delete, removed, nil); err != nil {
 		return err
 	}
-	return w.write(ctx, cdc.Upsert, written, func(c sink.Column, from, to int) arrow.Array {
+	return w.write(ctx, cdc.Upsert, written, func(c sink.Column, some []int32) arrow.Array {
 		if c.ID == follow.DeletedAt {
-			return times(kept[from:to], func(p *presence) int64 { return p.deletedAt })
+			return times(numbers(kept, some, func(p *presence) int64 { return p.deletedAt }))
 		}
-		return times(kept[from:to], func(p *presence) int64 { return p.archivedAt })
+		return times(numbers(kept, some, func(p *presence) int64 { return p.archivedAt }))
 	})
 }

@@ -3,6 +3,7 @@ package keep
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -120,12 +121,17 @@ type lines struct {
 	defaults []rows.Pick // for each of Versions.Defaults
 }
 
+// spareLines keeps the two large lists of a window that has been written for the next.
+var spareLines = sync.Pool{New: func() any { return new(lines) }}
+
 func (v *Versions) version(ctx context.Context, w *window) (func() error, error) {
-	numbers := make([][]int32, len(w.parts))
+	keysOf := make([][]int32, len(w.parts))
 	for i := range w.parts {
-		numbers[i] = w.numbersOf(int32(i), func(int) bool { return true })
+		keysOf[i] = w.numbersOf(int32(i), func(int) bool { return true })
 	}
-	l := &lines{window: w, versions: v, keys: make([]line, len(w.first)), ended: make([]version, 0, w.length+len(w.first))}
+	l := spareLines.Get().(*lines)
+	*l = lines{window: w, versions: v, keys: slices.Grow(l.keys[:0], len(w.first))[:len(w.first)], ended: slices.Grow(l.ended[:0], w.length+len(w.first))}
+	clear(l.keys)
 	if !v.empty {
 		if err := v.recall(ctx, w, l.restore); err != nil {
 			return nil, err
@@ -136,7 +142,7 @@ func (v *Versions) version(ctx context.Context, w *window) (func() error, error)
 	}
 	for piece, p := range w.parts {
 		var moved version
-		for i, number := range numbers[piece] {
+		for i, number := range keysOf[piece] {
 			key := &l.keys[number]
 			l.takeDefaults(key, p)
 			previous := key.latest
@@ -241,6 +247,10 @@ func (l *lines) remove(key *line, how circumstances) {
 }
 
 func (l *lines) write(ctx context.Context) error {
+	defer func() {
+		*l = lines{keys: l.keys, ended: l.ended}
+		spareLines.Put(l)
+	}()
 	var removed []row
 	for i := range l.keys {
 		key := &l.keys[i]
@@ -251,8 +261,8 @@ func (l *lines) write(ctx context.Context) error {
 			removed = append(removed, row{Pick: l.first[i]})
 		}
 	}
-	err := l.window.write(ctx, cdc.Delete, removed, func(_ sink.Column, from, to int) arrow.Array {
-		return rows.Int64s(arrow.PrimitiveTypes.Int64, make([]int64, to-from))
+	err := l.window.write(ctx, cdc.Delete, removed, func(_ sink.Column, some []int32) arrow.Array {
+		return rows.Int64s(arrow.PrimitiveTypes.Int64, make([]int64, len(some)))
 	})
 	if err != nil {
 		return err
@@ -261,30 +271,33 @@ func (l *lines) write(ctx context.Context) error {
 	for i, v := range l.ended {
 		written[i] = v.row
 	}
-	return l.window.write(ctx, cdc.Upsert, written, func(c sink.Column, from, to int) arrow.Array { return ownValues(c, l.ended[from:to]) })
+	return l.window.write(ctx, cdc.Upsert, written, l.ownValues)
 }
 
-func ownValues(c sink.Column, versions []version) arrow.Array {
+func (l *lines) ownValues(c sink.Column, some []int32) arrow.Array {
 	switch c.ID {
 	case follow.ValidFrom:
-		return times(versions, func(v *version) int64 { return v.from })
+		return times(numbers(l.ended, some, func(v *version) int64 { return v.from }))
 	case follow.ValidTo:
-		return times(versions, func(v *version) int64 { return v.to })
+		return times(numbers(l.ended, some, func(v *version) int64 { return v.to }))
 	case follow.ArchivedAt:
-		return times(versions, func(v *version) int64 { return v.archivedAt })
+		return times(numbers(l.ended, some, func(v *version) int64 { return v.archivedAt }))
+	case follow.Version:
+		return rows.Int64s(arrow.PrimitiveTypes.Int64, numbers(l.ended, some, func(v *version) int64 { return v.number }))
 	case follow.Op:
-		names := array.NewStringBuilder(memory.DefaultAllocator)
-		names.Reserve(len(versions))
-		for i := range versions {
-			names.Append(versions[i].op.String())
+		picks := make([]rows.Pick, len(some))
+		for n, i := range some {
+			picks[n].Row = int32(l.ended[i].op)
 		}
-		return names.NewArray()
+		return rows.Gather([]arrow.Array{operationNames()}, picks)
 	}
-	numbers := make([]int64, len(versions))
-	for i := range versions {
-		if numbers[i] = versions[i].slot; c.ID == follow.Version {
-			numbers[i] = versions[i].number
-		}
+	return rows.Int64s(arrow.PrimitiveTypes.Int64, numbers(l.ended, some, func(v *version) int64 { return v.slot }))
+}
+
+func operationNames() arrow.Array {
+	names := array.NewStringBuilder(memory.DefaultAllocator)
+	for op := range copied + 1 {
+		names.Append(op.String())
 	}
-	return rows.Int64s(arrow.PrimitiveTypes.Int64, numbers)
+	return names.NewArray()
 }

@@ -1,13 +1,11 @@
 package keep
 
 import (
-	"context"
 	"iter"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/base/rows"
@@ -233,55 +231,4 @@ func (w *window) upserted(piece int32, i int, previous row, hasPrevious bool) (r
 		}
 	}
 	return r, whole
-}
-
-// rowsPerWrite bounds the copy that a write takes.
-const rowsPerWrite = 8192
-
-// write writes rows. Own gives the values of one of our own columns, from one of the rows up to another.
-func (w *window) write(ctx context.Context, op cdc.Op, all []row, own func(c sink.Column, from, to int) arrow.Array) error {
-	var size int64 // of the largest rows, on average
-	for _, piece := range w.pieces {
-		size = max(size, piece.Size()/int64(max(1, piece.Len)))
-	}
-	step := int(max(1, min(rowsPerWrite, w.Memory/4/max(1, size))))
-	picks := make([]rows.Pick, min(step, len(all)))
-	for from := 0; from < len(all); from += step {
-		to := min(from+step, len(all))
-		batch := cdc.Batch{Ops: slices.Repeat([]cdc.Op{op}, to-from)}
-		for column, c := range w.Shape.Columns {
-			v := cdc.Vector{ID: c.ID, Type: c.Type}
-			switch {
-			case op != cdc.Upsert && c.Key == 0:
-			case c.Role != "":
-				v.Values = own(c, from, to)
-			default:
-				for i, r := range all[from:to] {
-					picks[i] = w.pick(r, column)
-				}
-				v.Values = rows.Gather(rows.Column(w.pieces, column), picks[:to-from])
-			}
-			if v.Values != nil {
-				batch.Vectors = append(batch.Vectors, v)
-			}
-		}
-		if err := w.Writer.Write(ctx, batch); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// times is a column of times, with NULL for 0.
-func times[T any](items []T, micros func(*T) int64) arrow.Array {
-	builder := array.NewTimestampBuilder(memory.DefaultAllocator, &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"})
-	builder.Reserve(len(items))
-	for i := range items {
-		if at := micros(&items[i]); at != 0 {
-			builder.UnsafeAppend(arrow.Timestamp(at))
-		} else {
-			builder.UnsafeAppendBoolToBitmap(false)
-		}
-	}
-	return builder.NewArray()
 }

@@ -131,7 +131,7 @@ func (o *Output) release() error {
 		switch {
 		case t.full():
 			err = o.close(t)
-		case t.waiting >= o.encoding.GroupSize/2 && (t.writer != nil || o.mayOpen()):
+		case t.waiting >= o.encoding.GroupSize/3 && (t.writer != nil || o.mayOpen()):
 			err = o.drain(t)
 		case len(t.picks) > 0:
 			var s segment
