@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/schema"
@@ -51,7 +52,7 @@ type vectorDescription struct {
 	Edges       []int64         `json:"edges,omitempty"`
 }
 
-// A frame passes through a buffer of this size, so that a large value is never copied in memory.
+// A frame is written through a buffer of this size, so that a large value is never copied in memory.
 const bufferBytes = 64 << 10
 
 // tally measures the bytes that are written to it.
@@ -130,19 +131,9 @@ func writeValues(out io.Writer, batch cdc.Batch) error {
 type frameReader struct {
 	file    io.ReaderAt
 	at, end int64
-	buffer  *bufio.Reader
-}
-
-func newFrameReader(file io.ReaderAt, length int64) *frameReader {
-	return &frameReader{file: file, end: length, buffer: bufio.NewReaderSize(nil, int(min(length, bufferBytes)))}
 }
 
 func (r *frameReader) more() bool { return r.at < r.end }
-
-func (r *frameReader) section(at, length int64) *bufio.Reader {
-	r.buffer.Reset(io.NewSectionReader(r.file, at, length))
-	return r.buffer
-}
 
 // next checks a frame, and then decodes it if it may hold a transaction from one place up to another.
 func (r *frameReader) next(from, to uint64) (entry Entry, wanted bool, err error) {
@@ -156,7 +147,19 @@ func (r *frameReader) next(from, to uint64) (entry Entry, wanted bool, err error
 		return entry, false, ErrLost
 	}
 	var body tally
-	if _, err := r.section(start, length).WriteTo(&body); err != nil || body.length != length || body.seal(raw) != header.Checksum {
+	var described, values []byte
+	content := io.NewSectionReader(r.file, start, length)
+	if wanted = header.Last >= from && header.First < to; wanted {
+		described, values = make([]byte, header.Description), make([]byte, header.Values)
+		if _, err = io.ReadFull(content, described); err == nil {
+			_, err = io.ReadFull(content, values)
+		}
+		_, _ = body.Write(described)
+		_, _ = body.Write(values)
+	} else {
+		_, err = io.Copy(&body, content)
+	}
+	if err != nil || body.length != length || body.seal(raw) != header.Checksum {
 		return entry, false, ErrLost
 	}
 	r.at = start + length
@@ -164,14 +167,10 @@ func (r *frameReader) next(from, to uint64) (entry Entry, wanted bool, err error
 		return entry, false, fmt.Errorf("the spool has format version %d, and this release reads %d; run the newer release that wrote it",
 			header.Version, frameVersion)
 	}
-	if header.Last < from || header.First >= to {
+	if !wanted {
 		return entry, false, nil
 	}
-	content, described := r.section(start, length), make([]byte, header.Description)
-	if _, err := io.ReadFull(content, described); err != nil {
-		return entry, false, ErrLost
-	}
-	entry, err = decodeEntry(described, content)
+	entry, err = decodeEntry(described, values)
 	return entry, err == nil, err
 }
 
@@ -186,7 +185,7 @@ func (d description) sound() bool {
 		})
 }
 
-func decodeEntry(described []byte, values io.Reader) (Entry, error) {
+func decodeEntry(described []byte, values []byte) (Entry, error) {
 	var d description
 	if err := json.Unmarshal(described, &d); err != nil || !d.sound() {
 		return Entry{}, ErrLost
@@ -201,8 +200,7 @@ func decodeEntry(described []byte, values io.Reader) (Entry, error) {
 	if len(d.Vectors) == 0 {
 		return entry, nil
 	}
-	// The reader copies into memory of Go's heap, and is not released, so that the record outlives it.
-	reader, err := ipc.NewReader(values)
+	reader, err := ipc.NewReaderFromMessageReader(&messages{values}) // it is not released, so that the record outlives it
 	if err != nil || !reader.Next() {
 		return Entry{}, ErrLost
 	}
@@ -216,3 +214,23 @@ func decodeEntry(described []byte, values io.Reader) (Entry, error) {
 	}
 	return entry, nil
 }
+
+// messages reads an IPC stream that is in memory. Unlike arrow-go's reader, it leaves the values where they are.
+type messages struct{ stream []byte }
+
+func (m *messages) Message() (*ipc.Message, error) {
+	const prefix = 8 // a marker, and the length of the metadata
+	if len(m.stream) < prefix {
+		return nil, io.ErrUnexpectedEOF
+	}
+	end := prefix + int64(binary.LittleEndian.Uint32(m.stream[4:]))
+	if end == prefix || end > int64(len(m.stream)) {
+		return nil, io.EOF
+	}
+	message := ipc.NewMessage(memory.NewBufferBytes(m.stream[prefix:end]), memory.NewBufferBytes(m.stream[end:]))
+	m.stream = m.stream[min(end+message.BodyLen(), int64(len(m.stream))):]
+	return message, nil
+}
+
+func (*messages) Retain()  {}
+func (*messages) Release() {}

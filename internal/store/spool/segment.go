@@ -166,7 +166,7 @@ func (s *Spool) readSegment(seg Segment, from, to uint64) iter.Seq2[Entry, error
 		}
 		defer func() { _ = file.Close() }()
 		watched := &watchedFile{file: file}
-		for frames := newFrameReader(watched, seg.Length); frames.more(); {
+		for frames := (&frameReader{file: watched, end: seg.Length}); frames.more(); {
 			entry, wanted, err := frames.next(from, to)
 			if watched.failure != nil {
 				err = fmt.Errorf("read the spool: %w", watched.failure)

@@ -216,7 +216,7 @@ func FuzzFrame(f *testing.F) {
 	f.Add(seed[:headerBytes])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		fuzztest.LimitAllocation(t, 16*len(data))
-		got, wanted, err := newFrameReader(bytes.NewReader(data), int64(len(data))).next(0, None)
+		got, wanted, err := (&frameReader{file: bytes.NewReader(data), end: int64(len(data))}).next(0, None)
 		if err == nil && (!wanted || !bytes.HasPrefix(data, seed) || !reflect.DeepEqual(describe(got), describe(entry))) {
 			t.Errorf("a damaged frame gave %+v", got)
 		}
@@ -231,7 +231,7 @@ func FuzzDescription(f *testing.F) {
 	f.Add([]byte(`{"ops":"AAAA","places":[1,2],"starts":[2,9],"vectors":[{},{"substituted":[7]}]}`))
 	f.Fuzz(func(t *testing.T, described []byte) {
 		fuzztest.LimitAllocation(t, 1024*len(described))
-		entry, err := decodeEntry(described, bytes.NewReader(seed[valuesStart:]))
+		entry, err := decodeEntry(described, seed[valuesStart:])
 		if err != nil && !errors.Is(err, ErrLost) {
 			t.Fatalf("%v would not have the table copied again", err)
 		}

@@ -47,3 +47,44 @@ func appendPacked(to []byte, values []uint32, width int) []byte {
 	}
 	return to
 }
+
+// decodeHybrid appends the first values of an encoding.
+func decodeHybrid(values []uint32, stored []byte, count, width int) ([]uint32, error) {
+	for len(values) < count {
+		header, n := binary.Uvarint(stored)
+		if n <= 0 || width > 32 {
+			return nil, errShortPage
+		}
+		stored = stored[n:]
+		length, size := int(min(header>>1, uint64(count))), (width+7)/8
+		if header&1 == 1 {
+			length, size = length*packedGroup, length*width
+		}
+		if size > len(stored) {
+			return nil, errShortPage
+		}
+		if length = min(length, count-len(values)); header&1 == 1 {
+			values = appendUnpacked(values, stored, length, width)
+		} else {
+			var value [4]byte
+			copy(value[:], stored[:size])
+			for range length {
+				values = append(values, binary.LittleEndian.Uint32(value[:]))
+			}
+		}
+		stored = stored[size:]
+	}
+	return values, nil
+}
+
+func appendUnpacked(values []uint32, packed []byte, count, width int) []uint32 {
+	var word uint64
+	bits := 0
+	for range count {
+		for ; bits < width; packed, bits = packed[1:], bits+8 {
+			word |= uint64(packed[0]) << bits
+		}
+		values, word, bits = append(values, uint32(word&(1<<width-1))), word>>width, bits-width
+	}
+	return values
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -16,10 +17,13 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/base/rows"
 	"github.com/tailwater-cdc/tailwater/internal/testing/sinktest"
 	"github.com/tailwater-cdc/tailwater/schema"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/manifest"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
 )
 
 // randomRows picks from whole arrays, slices of them and a column that is nil, in runs and scattered.
@@ -120,6 +124,61 @@ func TestArrowReadsOurPagesAndWouldWriteTheSameStatistics(t *testing.T) {
 	}
 	if compared < 140 {
 		t.Errorf("only %d columns had bounds", compared)
+	}
+}
+
+func TestPickingAgreesWithReadingAllRows(t *testing.T) {
+	random, picked := rand.New(rand.NewPCG(3, 4)), 0
+	for round := range 12 {
+		for _, typ := range sinktest.Types() {
+			field, selected := randomRows(t, random, typ, round%2 == 0)
+			w := NewWriter(store.New("", nil).Drafts(), Place{Path: t.TempDir() + "/file"}, []layout.Field{field}, Encoding{Codec: compress.Codecs.Snappy})
+			must(t, w.appendSelected(selected))
+			entry, err := w.Close()
+			must(t, err)
+			wanted := roaring.New()
+			for range 1 + len(selected.Picks)>>(2+random.IntN(8)) {
+				wanted.Add(random.Uint32N(uint32(len(selected.Picks))))
+			}
+			positions := wanted.Iterator()
+			check := func(piece rows.Piece) error {
+				for row := range piece.Len {
+					pick := selected.Picks[positions.Next()]
+					if !bytes.Equal(rows.AppendExact(nil, piece.Columns[0], row), rows.AppendExact(nil, selected.Pieces[pick.Source].Columns[0], int(pick.Row))) {
+						t.Fatalf("%s: row %d of %d came back as %s", typ, row, piece.Len, piece.Columns[0].ValueStr(row))
+					}
+				}
+				picked++
+				return nil
+			}
+			must(t, read(t.Context(), store.New("", nil), manifest.Describe(entry), []layout.Field{field}, wanted, func(uint32, rows.Piece) error { return nil }, check))
+		}
+	}
+	if picked < 140 {
+		t.Errorf("only %d columns were picked from", picked)
+	}
+}
+
+func TestADamagedPageDoesNotPanicThePicker(t *testing.T) {
+	random, refused := rand.New(rand.NewPCG(5, 6)), 0
+	for _, kind := range slices.Repeat([]schema.Kind{schema.Boolean, schema.Long, schema.String, schema.Binary}, 300) {
+		field, selected := randomRows(t, random, schema.Type{Kind: kind}, true)
+		stored, err := encode(field, selected, compress.Codecs.Uncompressed)
+		must(t, err)
+		pages, err := stored.RowGroup(0).GetColumnPageReader(0)
+		must(t, err)
+		p, err := newPicker(stored.MetaData().Schema.Column(0), cdc.ArrowType(field.Type), []int64{int64(len(selected.Picks) - 1)}, 0)
+		for err == nil && pages.Next() {
+			content := pages.Page().Data()
+			content[random.IntN(1+random.IntN(min(len(content), 30)))] = byte(random.Uint32())
+			err = p.addPage(pages.Page())
+		}
+		if err != nil {
+			refused++
+		}
+	}
+	if refused < 100 {
+		t.Errorf("only %d damaged columns were refused", refused)
 	}
 }
 

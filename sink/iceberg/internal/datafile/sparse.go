@@ -7,10 +7,6 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"golang.org/x/sync/errgroup"
 
@@ -22,7 +18,6 @@ import (
 // arrays of all their neighbours.
 const (
 	sparseBelow  = 2 // one row in so many
-	sparseStep   = 1024
 	sparseBuffer = 256 << 10
 
 	columnsAtOnce = 3
@@ -75,90 +70,27 @@ func (r *reader) pickColumn(group *file.RowGroupReader, leaf int, offsets []int6
 	if err != nil {
 		return nil, err
 	}
-	column, err := group.Column(leaf)
+	chunk, err := group.MetaData().ColumnChunk(leaf)
 	if err != nil {
 		return nil, err
 	}
-	defer column.Close()
-	builder := array.NewBuilder(memory.DefaultAllocator, field.Field.Type)
-	builder.Reserve(len(offsets))
-	if texts, ok := builder.(interface{ ReserveData(int) }); ok {
-		stored, err := group.MetaData().ColumnChunk(leaf)
-		if err != nil {
+	textBytes := chunk.TotalUncompressedSize() / max(1, group.NumRows()) * int64(len(offsets))
+	p, err := newPicker(r.file.MetaData().Schema.Column(leaf), field.Field.Type, offsets, min(max(0, textBytes), 4*batchBytes))
+	if err != nil {
+		return nil, err
+	}
+	pages, err := group.GetColumnPageReader(leaf)
+	if err != nil {
+		return nil, err
+	}
+	defer pages.Close()
+	for !p.done() {
+		if !pages.Next() {
+			return nil, cmp.Or(pages.Err(), io.ErrUnexpectedEOF)
+		}
+		if err := p.addPage(pages.Page()); err != nil {
 			return nil, err
 		}
-		texts.ReserveData(int(stored.TotalUncompressedSize() / group.NumRows() * int64(len(offsets))))
 	}
-	p := picking{column, builder, offsets}
-	switch b := builder.(type) {
-	case *array.BooleanBuilder:
-		err = pick(p, b.Append)
-	case *array.Int32Builder:
-		err = pick(p, b.Append)
-	case *array.Int64Builder:
-		err = pick(p, b.Append)
-	case *array.Float32Builder:
-		err = pick(p, b.Append)
-	case *array.Float64Builder:
-		err = pick(p, b.Append)
-	case *array.Date32Builder:
-		err = pick(p, func(v int32) { b.Append(arrow.Date32(v)) })
-	case *array.Time64Builder:
-		err = pick(p, func(v int64) { b.Append(arrow.Time64(v)) })
-	case *array.TimestampBuilder:
-		err = pick(p, func(v int64) { b.Append(arrow.Timestamp(v)) })
-	case *array.StringBuilder:
-		err = pick(p, func(v parquet.ByteArray) { b.BinaryBuilder.Append(v) })
-	case *array.BinaryBuilder:
-		err = pick(p, func(v parquet.ByteArray) { b.Append(v) })
-	case *array.Decimal128Builder:
-		if column.Type() == parquet.Types.Int32 {
-			err = pick(p, func(v int32) { b.Append(decimal128.FromI64(int64(v))) })
-		} else {
-			err = pick(p, func(v int64) { b.Append(decimal128.FromI64(v)) })
-		}
-	default:
-		err = errNotFlat
-	}
-	return builder.NewArray(), err
-}
-
-type picking struct {
-	column  file.ColumnChunkReader
-	builder array.Builder
-	offsets []int64 // ascending
-}
-
-// pick passes on the values at the offsets, each while its page is still in memory, and appends the NULLs itself.
-func pick[T any](p picking, add func(T)) error {
-	pages, ok := p.column.(interface {
-		ReadBatchInPage(size int64, values []T, definitions, repetitions []int16) (int64, int, error)
-	})
-	if !ok {
-		return errNotFlat
-	}
-	values, defined := make([]T, sparseStep), make([]int16, sparseStep)
-	for first := int64(0); len(p.offsets) > 0; {
-		count, present, err := pages.ReadBatchInPage(sparseStep, values, defined, nil)
-		if err != nil || count == 0 {
-			return cmp.Or(err, p.column.Err(), io.ErrUnexpectedEOF)
-		}
-		var row, nulls int64 // the NULLs above that row
-		for ; len(p.offsets) > 0 && p.offsets[0] < first+count; p.offsets = p.offsets[1:] {
-			at := p.offsets[0] - first
-			for ; int64(present) < count && row < at; row++ {
-				nulls += int64(1 - defined[row])
-			}
-			switch {
-			case int64(present) < count && defined[at] == 0:
-				p.builder.AppendNull()
-			case at < nulls || at-nulls >= int64(present):
-				return io.ErrUnexpectedEOF
-			default:
-				add(values[at-nulls])
-			}
-		}
-		first += count
-	}
-	return nil
+	return p.array(field.Field.Type), nil
 }

@@ -1,7 +1,7 @@
 // Package datafile writes and reads the Parquet files of a table.
 //
-// arrow-go writes their page headers and footers. The pages are ours: its column writers take twice the time, and need
-// scattered rows copied into arrays first.
+// arrow-go writes their page headers and footers, and reads whole row groups. What a page holds is written here, and
+// scattered rows are picked from it here: arrow-go takes about twice the time, and needs such rows copied into arrays first.
 package datafile
 
 import (
