@@ -12,7 +12,7 @@ type Iceberg struct {
 	Catalog     IcebergCatalog `yaml:"catalog"`
 	Namespace   string         `yaml:"namespace" default:"{schema}"`
 	Table       string         `yaml:"table" default:"{table}"`
-	Compression string         `yaml:"compression" default:"snappy" oneof:"snappy zstd"`
+	Compression string         `yaml:"compression" default:"auto" oneof:"auto snappy zstd"`
 	S3          S3             `yaml:"s3"`
 	GCS         GCS            `yaml:"gcs"`
 	Azure       Azure          `yaml:"azure"`

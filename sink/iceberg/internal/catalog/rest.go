@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +28,8 @@ type restCatalog struct {
 	shared  *store.Store
 	vends   atomic.Bool // the service gives each table its own file properties
 	stages  atomic.Bool // it has staged a table
+
+	namespaces sync.Map // the paths of those in which it has
 }
 
 func newREST(settings config.Iceberg, scratch string) *restCatalog {
@@ -200,6 +203,7 @@ func (c *restCatalog) dropTable(ctx context.Context, name Name) error {
 }
 
 func (c *restCatalog) dropNamespace(ctx context.Context, name Name) error {
+	c.namespaces.Delete(namespacePath(name))
 	return c.call(ctx, http.MethodDelete, namespacePath(name), nil, nil)
 }
 

@@ -27,21 +27,35 @@ func (c *restCatalog) create(ctx context.Context, name Name, request createReque
 	return c.table(ctx, http.MethodPost, namespacePath(name)+"/tables", body)
 }
 
+// stage asks about a namespace only until it has seen it, and again after a failure, since it may have been dropped.
 func (c *restCatalog) stage(ctx context.Context, name Name, outline Outline) (*tableReply, error) {
-	if err := c.createNamespace(ctx, name.Namespace); err != nil {
-		return nil, err
+	request, namespace := createRequest{Outline: outline, Stage: true}, namespacePath(name)
+	if _, seen := c.namespaces.Load(namespace); seen {
+		if reply, err := c.create(ctx, name, request); err == nil {
+			return reply, nil
+		}
+		c.namespaces.Delete(namespace)
 	}
-	return c.create(ctx, name, createRequest{Outline: outline, Stage: true})
+	if err := c.createNamespace(ctx, name.Namespace); err != nil {
+		return nil, namespaceError{err}
+	}
+	reply, err := c.create(ctx, name, request)
+	if err == nil {
+		c.namespaces.Store(namespace, true)
+	}
+	return reply, err
 }
+
+// namespaceError is a failure before the table was asked for.
+type namespaceError struct{ error }
+
+func (e namespaceError) Unwrap() error { return e.error }
 
 // Place stages the table, or creates it where the service cannot stage, as on AWS. No status or message is agreed on
 // for that refusal; a request that was invalid for another reason fails again, with that reason.
 func (c *restCatalog) Place(ctx context.Context, name Name, outline Outline, marks iceberg.Properties) (Placement, error) {
-	if err := c.createNamespace(ctx, name.Namespace); err != nil {
-		return Placement{}, err
-	}
-	reply, err := c.create(ctx, name, createRequest{Outline: outline, Stage: true})
-	plain := errors.As(err, new(invalidRequest)) && !c.stages.Load()
+	reply, err := c.stage(ctx, name, outline)
+	plain := errors.As(err, new(invalidRequest)) && !errors.As(err, new(namespaceError)) && !c.stages.Load()
 	if plain {
 		reply, err = c.create(ctx, name, createRequest{Outline: outline, Properties: marks})
 	}

@@ -68,10 +68,7 @@ func Open(settings config.Iceberg, options sink.Options, now func() time.Time) (
 		warehouse:  newWarehouse(settings, options.Notes),
 		index:      index.New(options.CacheDir, options.Logger),
 		windowSize: memory / 32, keyBufferSize: memory / 32, compactions: semaphore.NewWeighted(maxCompactions),
-		encoding: datafile.Encoding{Codec: compress.Codecs.Snappy, Overlap: true, GroupSize: min(memory/16, 256<<20), Large: new(sync.Mutex)}}
-	if settings.Compression == "zstd" {
-		s.encoding.Codec = compress.Codecs.Zstd
-	}
+		encoding: datafile.Encoding{Codec: codecOf(settings), Overlap: true, GroupSize: min(memory/16, 256<<20), Large: new(sync.Mutex)}}
 	if s.scratch = s.index.Scratch(); options.ReadOnly {
 		s.scratch = filepath.Join(os.TempDir(), "tailwater-"+rand.Text()) // only Check uses it
 	}
@@ -82,6 +79,15 @@ func Open(settings config.Iceberg, options sink.Options, now func() time.Time) (
 		return nil, err
 	}
 	return s, nil
+}
+
+// codecOf prefers Zstandard for an object store, where the bytes that it saves cost more than the time that it takes.
+func codecOf(s config.Iceberg) compress.Compression {
+	inFolder := s.Warehouse != "" && store.IsLocal(s.Warehouse)
+	if s.Compression == "snappy" || s.Compression != "zstd" && inFolder {
+		return compress.Codecs.Snappy
+	}
+	return compress.Codecs.Zstd
 }
 
 // withDefaults completes settings that did not come from a file.

@@ -3,10 +3,7 @@ package lake
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path"
-	"slices"
 
 	"github.com/apache/iceberg-go"
 	"go.uber.org/zap"
@@ -16,7 +13,6 @@ import (
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/index"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/layout"
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/manifest"
-	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
 )
 
 // swap is what a writer adds when it replaces the table with a shadow.
@@ -90,71 +86,31 @@ func (s *swap) replan() (*layout.Layout, error) {
 
 // load finds the chunks' files, and builds their index.
 func (s *swap) load(ctx context.Context, w *writer, receipts [][]byte) error {
-	objects, err := w.store.List(ctx, s.location+"/data/"+s.table.shadowPrefix(s.id))
+	chunks, err := s.storedChunks(ctx, w.store, receipts)
 	if err != nil {
 		return err
 	}
-	sizes := make(map[string]int64, len(objects))
-	for _, object := range objects {
-		sizes[path.Base(object.Path)] = object.Size
-	}
-	var lists []string
-	var records []*index.Changes
 	reread := s.table.lake.newChanges()
 	defer reread.Discard()
-	for _, content := range receipts {
-		r, err := parseReceipt(content, receiptVersion)
-		if err != nil {
-			return err
-		}
-		if r.List == "" || slices.Contains(lists, r.List) {
-			continue
-		}
-		lists = append(lists, r.List)
-		files, err := s.chunkFiles(ctx, w, r, sizes)
-		if err != nil {
-			return err
-		}
-		s.files = append(s.files, files...)
+	records := []*index.Changes{reread}
+	for _, chunk := range chunks {
+		s.files = append(s.files, chunk.files...)
 		s.mu.Lock()
-		keys := s.keys[r.List]
+		keys := s.keys[chunk.list]
 		s.mu.Unlock()
 		if keys != nil {
 			records = append(records, keys)
 			continue
 		}
-		for i := 0; i < len(files) && len(s.layout.Key) > 0; i++ {
-			file := manifest.Describe(files[i])
+		for i := 0; i < len(chunk.files) && len(s.layout.Key) > 0; i++ {
+			file := manifest.Describe(chunk.files[i])
 			if err := readKeys(ctx, w.store, s.layout, file, datafile.All(file), reread.Add); err != nil {
 				return err
 			}
 		}
 	}
 	w.replacement.files = manifest.Loose(s.files)
-	return s.buildIndex(ctx, w.replacement.space, append([]*index.Changes{reread}, records...))
-}
-
-func (s *swap) chunkFiles(ctx context.Context, w *writer, r receipt, sizes map[string]int64) ([]iceberg.DataFile, error) {
-	if r.Layout != s.layout.Fingerprint() {
-		return nil, fmt.Errorf("%w: a chunk was written with other fields", sink.ErrShadowLost)
-	}
-	if sizes[r.List] == 0 {
-		return nil, fmt.Errorf("%w: %s/data/%s", sink.ErrShadowLost, s.location, r.List)
-	}
-	list, err := w.store.Read(ctx, s.location+"/data/"+r.List)
-	if err != nil && !errors.Is(err, store.ErrDamaged) {
-		return nil, err
-	}
-	files, undecoded := manifest.DecodeLoose(list, s.layout.Spec)
-	if err = cmp.Or(err, undecoded); err != nil {
-		return nil, lost(r.List, err)
-	}
-	for _, file := range files {
-		if sizes[path.Base(file.FilePath())] != file.FileSizeBytes() {
-			return nil, fmt.Errorf("%w: %s", sink.ErrShadowLost, file.FilePath())
-		}
-	}
-	return files, err
+	return s.buildIndex(ctx, w.replacement.space, records)
 }
 
 func (s *swap) buildIndex(ctx context.Context, space index.Space, records []*index.Changes) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/iceberg-go/io/gocloud/blobfs"
 	_ "github.com/apache/iceberg-go/io/gocloud/s3" // registers s3://
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
 	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
 )
@@ -71,20 +72,35 @@ func (b cloudBucket) list(ctx context.Context, prefix, token string) (page []Obj
 }
 
 func (b cloudBucket) remove(ctx context.Context, key string) error {
-	return cloudError(b.objects.Delete(ctx, key))
+	client := b.clientFor(key)
+	if client == nil {
+		return cloudError(b.objects.Delete(ctx, key))
+	}
+	_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key}) // the library would first ask whether it exists
+	if missing, ok := errors.AsType[smithy.APIError](err); ok && missing.ErrorCode() == "NoSuchKey" { // S3 itself does not mind
+		return nil
+	}
+	return err
+}
+
+// clientFor returns nil for a key that the library spells in its own way.
+func (b cloudBucket) clientFor(key string) (client *s3.Client) {
+	if strings.Contains(key, "../") || strings.ContainsFunc(key, unicode.IsControl) || !b.objects.As(&client) {
+		return nil
+	}
+	return client
 }
 
 // upload sends a file in one request, straight from the disk. The library would take it through memory in parts, with
-// a round trip for each, so it gets only what one request cannot take, and the keys that it spells in its own way.
+// a round trip for each, so it gets only what one request cannot take.
 func (b cloudBucket) upload(ctx context.Context, key string, file *os.File) error {
 	const contentType = "application/octet-stream"
 	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
-	var client *s3.Client
-	escaped := strings.Contains(key, "../") || strings.ContainsFunc(key, unicode.IsControl)
-	if escaped || info.Size() > largestPut || !b.objects.As(&client) {
+	client := b.clientFor(key)
+	if client == nil || info.Size() > largestPut {
 		options := &blob.WriterOptions{ContentType: contentType, BufferSize: uploadPart, MaxConcurrency: 1}
 		return cloudError(b.objects.Upload(ctx, key, file, options))
 	}
