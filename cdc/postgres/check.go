@@ -158,7 +158,7 @@ func (s *source) checkContents(ctx context.Context, facts serverFacts, selects c
 		return err
 	}
 	// Nobody expects the log to carry a view.
-	tables := slices.DeleteFunc(reading.Sorted(), func(t *catalog.Table) bool {
+	tables := slices.DeleteFunc(slices.Clone(reading.Sorted()), func(t *catalog.Table) bool {
 		return t.Kind != catalog.Ordinary && t.Kind != catalog.Partitioned
 	})
 	guarded, err := s.checkRole(ctx, facts, reading.Publication, tables, found)

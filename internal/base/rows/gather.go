@@ -28,6 +28,18 @@ func (p Piece) Size() int64 {
 	return size
 }
 
+// CountNulls comes before goroutines share the piece, since a slice of an array counts its NULLs when it is first asked.
+func (p Piece) CountNulls() {
+	for _, column := range p.Columns {
+		if list, ok := column.(*array.List); ok {
+			list.ListValues().NullN()
+		}
+		if column != nil {
+			column.NullN()
+		}
+	}
+}
+
 // Pick names one row of one of several sources. A negative Source picks NULL.
 type Pick struct {
 	Source, Row int32

@@ -37,10 +37,10 @@ func freeSlots(count int) []slot {
 
 // Of returns the number of each row's key, or -1. It adds the keys of the rows that are wanted, unless that is nil, and
 // lists the rows whose keys were new.
-func (n *Numbering) Of(key []arrow.Array, wanted func(row int) bool) (numbers, fresh []int32) {
+func (n *Numbering) Of(key []arrow.Array, length int, wanted func(row int) bool) (numbers, fresh []int32) {
 	// A large numbering misses the processor's cache for each key. Touching several slots first lets those misses overlap.
 	var hashes [32]uint32
-	numbers = make([]int32, key[0].Len())
+	numbers = make([]int32, length)
 	for first := 0; first < len(numbers); first += len(hashes) {
 		some := numbers[first:min(first+len(hashes), len(numbers))]
 		n.sought.Reset()

@@ -28,7 +28,7 @@ func TestNumberingAgreesWithAMap(t *testing.T) {
 			}
 			want = append(want, number)
 		}
-		numbers, fresh := numbering.Of([]arrow.Array{rows.Int64s(arrow.PrimitiveTypes.Int64, keys)}, wanted)
+		numbers, fresh := numbering.Of([]arrow.Array{rows.Int64s(arrow.PrimitiveTypes.Int64, keys)}, len(keys), wanted)
 		if !slices.Equal(numbers, want) || !slices.Equal(fresh, wantFresh) {
 			t.Fatalf("%d keys are numbered wrongly among %d", len(keys), len(known))
 		}

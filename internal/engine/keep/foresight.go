@@ -137,7 +137,7 @@ func (f *foresight) note(w *window, batch cdc.Batch, needsPrevious func(cdc.Op) 
 		return keys, nil
 	}
 	key := w.keyOf(w.pieceOf(batch))
-	_, fresh := f.keys.Of(key, func(row int) bool { return needsPrevious(batch.Ops[row]) })
+	_, fresh := f.keys.Of(key, batch.Len(), func(row int) bool { return needsPrevious(batch.Ops[row]) })
 	picks := make([]rows.Pick, len(fresh))
 	for i, row := range fresh {
 		f.turns, picks[i].Row = append(f.turns, turn), row
@@ -186,7 +186,7 @@ func (f *foresight) fetch(w *window, recalled iter.Seq2[cdc.Batch, error]) error
 func (f *foresight) deal(w *window, pieces []rows.Piece) error {
 	picks := make([][]rows.Pick, len(f.previous))
 	for source, piece := range pieces {
-		numbers, _ := f.keys.Of(w.keyOf(piece), nil)
+		numbers, _ := f.keys.Of(w.keyOf(piece), piece.Len, nil)
 		for i, number := range numbers {
 			if number >= 0 {
 				picks[f.turns[number]] = append(picks[f.turns[number]], rows.Pick{Source: int32(source), Row: int32(i)})
@@ -212,7 +212,7 @@ func (f *foresight) deal(w *window, pieces []rows.Piece) error {
 // number finds the keys of a window's changes among those of the round, unless that has been done.
 func (f *foresight) number(w *window) {
 	for _, piece := range w.pieces[len(w.foreseen):len(w.parts)] {
-		numbers, _ := f.keys.Of(w.keyOf(piece), nil)
+		numbers, _ := f.keys.Of(w.keyOf(piece), piece.Len, nil)
 		w.foreseen = append(w.foreseen, numbers)
 	}
 }

@@ -123,7 +123,7 @@ func (w *window) keyOf(piece rows.Piece) []arrow.Array {
 
 // numbersOf gives the number of each row's key in a piece, or -1. It first numbers the keys of the rows that matter.
 func (w *window) numbersOf(piece int32, matters func(row int) bool) []int32 {
-	numbers, fresh := w.numbers.Of(w.keyOf(w.pieces[piece]), matters)
+	numbers, fresh := w.numbers.Of(w.keyOf(w.pieces[piece]), w.pieces[piece].Len, matters)
 	for _, row := range fresh {
 		w.first = append(w.first, rows.Pick{Source: piece, Row: row})
 	}

@@ -95,7 +95,7 @@ func (t *Table) acceptColumn(c schema.Change) {
 	i := slices.IndexFunc(t.Accepted.Columns, func(old schema.Column) bool { return old.ID == c.Column().ID })
 	switch c.Kind {
 	case schema.ColumnAdded:
-		t.Accepted.Columns = append(t.Accepted.Columns, c.After)
+		t.Accepted.Columns = slices.Concat(t.Accepted.Columns, []schema.Column{c.After}) // append would double what each table holds
 	case schema.ColumnDropped:
 		t.Accepted.Columns = slices.Delete(t.Accepted.Columns, i, i+1)
 		t.keepDropped(c.Before.ID, c.Before.Comment)

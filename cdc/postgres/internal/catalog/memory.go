@@ -15,6 +15,9 @@ type Memory struct {
 
 // Memorable returns the numbers of the columns that have labels or bounds, in order. The table comes from the catalog.
 func (t *Table) Memorable() []int {
+	if len(t.LabelsOf)+len(t.Partitions) == 0 {
+		return nil
+	}
 	numbers := slices.Collect(maps.Keys(t.LabelsOf))
 	for _, p := range t.Partitions {
 		if p.Bounds != nil && !slices.Contains(numbers, p.Bounds.Column) {

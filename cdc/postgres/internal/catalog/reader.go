@@ -41,13 +41,18 @@ type Contents struct {
 	Tables      map[uint32]*Table
 	// Strays are the tables that the publication lists although they are not selected or cannot be followed.
 	Strays map[uint32]schema.Name
+
+	sort   sync.Once
+	sorted []*Table
 }
 
-// Sorted returns the selected tables by name.
+// Sorted returns the selected tables by name, in a list that all callers share.
 func (c *Contents) Sorted() []*Table {
-	tables := slices.DeleteFunc(slices.Collect(maps.Values(c.Tables)), func(t *Table) bool { return !t.Selected })
-	slices.SortFunc(tables, func(a, b *Table) int { return a.Name.Compare(b.Name) })
-	return tables
+	c.sort.Do(func() {
+		c.sorted = slices.DeleteFunc(slices.Collect(maps.Values(c.Tables)), func(t *Table) bool { return !t.Selected })
+		slices.SortFunc(c.sorted, func(a, b *Table) int { return a.Name.Compare(b.Name) })
+	})
+	return c.sorted
 }
 
 // Reading is the catalog at one moment. Readings between which nothing changed share their Contents.

@@ -145,10 +145,7 @@ func (d *delivery) settle() error {
 		}
 		usable := d.Tracker.CanSettle(next.Reading)
 		if usable {
-			if err := d.Tracker.Settle(next.Reading, d.position.Seq); err != nil {
-				return err
-			}
-			if err := d.progress(); err != nil {
+			if err := d.Tracker.Settle(next.Reading, d.position.Seq, d.progress); err != nil {
 				return err
 			}
 		} else {

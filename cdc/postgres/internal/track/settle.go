@@ -21,80 +21,121 @@ func (t *Tracker) CanSettle(reading catalog.Reading) bool {
 }
 
 // Settle announces all that differs between the known tables and a reading whose stamp the log has passed. It is called
-// between transactions. If there is anything to announce it calls Begin, and the caller must Commit.
-func (t *Tracker) Settle(reading catalog.Reading, place uint64) error {
-	s := settlement{Tracker: t, place: place, formerNames: make(map[uint32]schema.Name, len(t.byOID))}
-	present, names := reading.Sorted(), make(map[schema.Name]bool, len(t.byName))
-	for _, now := range present {
-		names[now.Name] = true
-	}
-	for oid, tracked := range t.byOID {
-		s.formerNames[oid] = tracked.known.Name
-	}
-	// All are judged before any is renamed, since a name that is given up now is not free for another.
-	renamed := slices.DeleteFunc(slices.Clone(present), func(now *catalog.Table) bool {
-		tracked := t.byOID[now.OID]
-		return tracked == nil || !t.merelyRenamed(tracked, reading)
-	})
-	for _, now := range renamed {
-		if err := s.update(t.byOID[now.OID], now); err != nil {
+// between transactions. If there is anything to announce it calls Begin, and it ends with commit in any case.
+func (t *Tracker) Settle(reading catalog.Reading, place uint64, commit func() error) error {
+	s := settlement{Tracker: t, place: place}
+	same, renames := reading.Sorted(), !t.hasNamesOf(reading)
+	if renames {
+		var err error
+		if same, err = s.settleNames(reading); err != nil {
 			return err
 		}
 	}
-	gone := slices.DeleteFunc(slices.Collect(maps.Keys(t.byName)), func(name schema.Name) bool { return names[name] })
-	slices.SortFunc(gone, schema.Name.Compare)
-	for _, name := range gone {
-		delete(t.byName, name)
-		if err := s.open().Drop(name, ""); err != nil {
+	// After a crash between two parts, the next reading settles the rest. But it would not know of a gap.
+	inParts := !slices.ContainsFunc(same, func(now *catalog.Table) bool { return t.byName[now.Name].through == afterGap })
+	for _, now := range same {
+		err := s.update(t.byName[now.Name], now)
+		if err == nil && inParts && s.announced >= settledAtOnce {
+			s.announced, err = 0, commit()
+		}
+		if err != nil {
 			return err
 		}
 	}
-	// New names go first, while the names that they were renamed from still stand for the same tables.
-	for _, known := range []bool{false, true} {
-		for _, now := range present {
-			if (t.byName[now.Name] != nil) != known {
-				continue
-			}
-			if err := s.settle(now); err != nil {
-				return err
-			}
+	if renames {
+		clear(t.byOID)
+		for _, tracked := range t.byName {
+			t.byOID[tracked.known.OID] = tracked
 		}
-	}
-	clear(t.byOID)
-	for _, tracked := range t.byName {
-		t.byOID[tracked.known.OID] = tracked
 	}
 	for oid, r := range t.relations {
 		if r.binding != nil && (r.binding.table == nil || r.binding.table != t.byOID[oid]) {
 			r.binding = nil
 		}
 	}
-	return nil
+	return commit()
 }
+
+// hasNamesOf reports whether the same tables have the same names in the reading. They mostly do, and every copy takes a reading.
+func (t *Tracker) hasNamesOf(reading catalog.Reading) bool {
+	present := reading.Sorted()
+	return len(present) == len(t.byName) && len(present) == len(t.byOID) && !slices.ContainsFunc(present, func(now *catalog.Table) bool {
+		tracked := t.byOID[now.OID]
+		return tracked == nil || tracked.known.OID != now.OID || tracked.known.Name != now.Name || t.byName[now.Name] != tracked
+	})
+}
+
+// settleNames announces the tables that are new, gone, renamed or replaced, and returns those that keep the name they now have.
+func (s *settlement) settleNames(reading catalog.Reading) (same []*catalog.Table, err error) {
+	present, names := reading.Sorted(), make(map[schema.Name]bool, len(s.byName))
+	for _, now := range present {
+		names[now.Name] = true
+	}
+	s.formerNames = make(map[uint32]schema.Name, len(s.byOID))
+	for oid, tracked := range s.byOID {
+		s.formerNames[oid] = tracked.known.Name
+	}
+	// All are judged before any is renamed, since a name that is given up now is not free for another.
+	renamed := slices.DeleteFunc(slices.Clone(present), func(now *catalog.Table) bool {
+		tracked := s.byOID[now.OID]
+		return tracked == nil || !s.merelyRenamed(tracked, reading)
+	})
+	for _, now := range renamed {
+		if err := s.update(s.byOID[now.OID], now); err != nil {
+			return nil, err
+		}
+	}
+	gone := slices.DeleteFunc(slices.Collect(maps.Keys(s.byName)), func(name schema.Name) bool { return names[name] })
+	slices.SortFunc(gone, schema.Name.Compare)
+	for _, name := range gone {
+		delete(s.byName, name)
+		if err := s.open().Drop(name, ""); err != nil {
+			return nil, err
+		}
+	}
+	var fresh, replaced []*catalog.Table
+	for _, now := range present {
+		switch tracked := s.byName[now.Name]; {
+		case tracked == nil:
+			fresh = append(fresh, now)
+		case tracked.known.OID != now.OID:
+			replaced = append(replaced, now)
+		default:
+			same = append(same, now)
+		}
+	}
+	// New names go first, while the names that they were renamed from still stand for the same tables.
+	for _, now := range slices.Concat(fresh, replaced) {
+		if err := s.add(now); err != nil {
+			return nil, err
+		}
+	}
+	return same, nil
+}
+
+// The handler holds a table's records from before and after a change until it commits, so a migration of thousands of tables
+// is announced in parts.
+const settledAtOnce = 256
 
 type settlement struct {
 	*Tracker
 	place       uint64
-	begun       bool
+	announced   int // in the open transaction
 	formerNames map[uint32]schema.Name
 }
 
 func (s *settlement) open() cdc.Handler {
-	if !s.begun {
-		s.begun = true
+	if s.announced++; s.announced == 1 {
 		s.handler.Begin(s.place)
 	}
 	return s.handler
 }
 
-func (s *settlement) settle(now *catalog.Table) error {
-	tracked := s.byName[now.Name]
-	if tracked == nil || tracked.known.OID != now.OID {
-		state := now.Remembering(s.memorable(&catalog.Table{}, now))
-		s.byName[now.Name] = &table{known: state, compared: now}
-		return s.open().Shape(cdc.Observation{Table: state.Shape(), RenamedFrom: s.formerNames[now.OID], Exact: true})
-	}
-	return s.update(tracked, now)
+// add announces a table under a name that it did not have.
+func (s *settlement) add(now *catalog.Table) error {
+	state := now.Remembering(s.memorable(&catalog.Table{}, now))
+	s.byName[now.Name] = &table{known: state, compared: now}
+	return s.open().Shape(cdc.Observation{Table: state.Shape(), RenamedFrom: s.formerNames[now.OID], Exact: true})
 }
 
 // update announces all that differs between a table's known state and its present one.

@@ -58,7 +58,8 @@ func decodeHybrid(values []uint32, stored []byte, count, width int) ([]uint32, e
 		stored = stored[n:]
 		length, size := int(min(header>>1, uint64(count))), (width+7)/8
 		if header&1 == 1 {
-			length, size = length*packedGroup, length*width
+			length = min(length*packedGroup, count-len(values)) // some writers do not fill their last group
+			size = (length*width + 7) / 8
 		}
 		if size > len(stored) {
 			return nil, errShortPage

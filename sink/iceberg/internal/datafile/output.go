@@ -65,6 +65,9 @@ func (o *Output) Append(selected rows.Selection) ([]index.Location, error) {
 		return nil, nil
 	}
 	size := selected.Size()
+	for _, piece := range selected.Pieces {
+		piece.CountNulls()
+	}
 	rowSize := size/int64(len(selected.Picks)) + 1
 	o.places = slices.Grow(o.places[:0], len(selected.Picks))
 	var t, before *target // rows mostly go where one of the last two went

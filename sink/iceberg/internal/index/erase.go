@@ -3,7 +3,6 @@ package index
 import (
 	"context"
 	"errors"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -14,19 +13,49 @@ import (
 // maxRenewalFlushes is far more than renewing takes, which is about two flushes for each of the store's files.
 const maxRenewalFlushes = 100_000
 
-// Flatten makes one layer of a space, which names no key that has been removed. It counts as an update.
-func (x *Index) Flatten(ctx context.Context, space Space) error {
-	x.awaitMerging(space, true)
-	if err := x.settle(ctx, space, math.MaxInt64); err != nil { // it finishes the merges that were begun
-		return err
-	}
-	_, _, err := x.mergeLayers(ctx, space, func(s stack) (int, int) { return 0, len(s) }, math.MaxInt64)
-	return err
+// Flattening merges all the layers that a space has, which leaves out the keys that have been removed. It goes in steps,
+// each of which counts as an update, so that commits can go on in between.
+type Flattening struct {
+	index *Index
+	space Space
+	into  layerID // 0 until the merge has begun
 }
 
-// Erase rewrites the store's files without the spaces that were dropped, and the keys that Flatten left out.
+// Flatten starts a flattening. It does no I/O.
+func (x *Index) Flatten() *Flattening { return &Flattening{index: x} }
+
+// Step does some of the work on the table's present space, and reports whether all was done.
+func (f *Flattening) Step(ctx context.Context, space Space) (done bool, err error) {
+	if space != f.space {
+		f.space, f.into = space, 0
+	}
+	f.index.awaitMerging(space, false)
+	_, merged, err := f.index.mergeLayers(ctx, space, f.choose, leastMerging)
+	return !merged, err
+}
+
+func (f *Flattening) choose(s stack) (from, to int) {
+	switch {
+	case f.into != 0 && !slices.ContainsFunc(s, func(l layer) bool { return l.Into == f.into }):
+		return 0, 0
+	case slices.ContainsFunc(s, func(l layer) bool { return l.Into != 0 }):
+		return s.due()
+	}
+	f.into = newLayerID()
+	for i := range s {
+		s[i].Into = f.into
+	}
+	return 0, len(s)
+}
+
+// Erase rewrites the store's files without the spaces that were dropped, and the keys that a flattening left out.
 func (x *Index) Erase(ctx context.Context) error {
 	db, err := x.open()
+	if err != nil {
+		return err
+	}
+	// Pebble would only move a file that overlaps no other, and its record of a removal names the page's last key.
+	err = errors.Join(flush(ctx, db), db.Delete([]byte{entryPrefix}, pebble.NoSync), db.Delete([]byte{markPrefix}, pebble.NoSync))
 	if err != nil {
 		return err
 	}

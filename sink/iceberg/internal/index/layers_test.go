@@ -179,14 +179,20 @@ func TestPagesThatACrashLeftUnlistedAreRemoved(t *testing.T) {
 
 func TestErasedKeysAreInNoFile(t *testing.T) {
 	const secret = "someone@example.com"
-	for _, others := range []int{0, 60_000} {
+	for _, others := range []int{0, 50, 60_000} {
 		m := newModelled(t)
 		changes := randomChanges(rand.New(rand.NewPCG(9, 10)), others, 200_000)
 		changes[secret] = Location{File: 1}
 		m.apply(changes)
-		m.restart()
+		if others > 50 { // or else the store has no file yet
+			m.restart()
+		}
 		m.apply(map[string]Location{secret: {}})
-		must(t, m.x.Flatten(t.Context(), m.mark.Space))
+		for flattening, done := m.x.Flatten(), false; !done; m.apply(map[string]Location{"between two steps": {File: 2}}) {
+			var err error
+			done, err = flattening.Step(t.Context(), m.mark.Space)
+			must(t, err)
+		}
 		must(t, m.x.Erase(t.Context()))
 		m.check(1)
 		must(t, m.x.Close())

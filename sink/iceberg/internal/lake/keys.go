@@ -65,31 +65,40 @@ func (t *lakeTable) indexed(ctx context.Context, l *layout.Layout) (base, error)
 	return t.reindex(ctx, l, emptyBase(), files)
 }
 
-// eraseIndex rids the index's files of the keys that have left. A crash may have set the index back to when it had them.
+// eraseIndex rids the index's files of the keys that have left.
 func (t *lakeTable) eraseIndex(ctx context.Context) error {
-	err := t.inTurn(ctx, func() error {
-		v, err := t.viewInTurn(ctx)
-		if err != nil || len(v.layout.Key) == 0 {
+	flattening := t.lake.index.Flatten()
+	for done := false; !done; {
+		err := t.inTurn(ctx, func() error {
+			space, err := t.presentSpace(ctx)
+			if err == nil {
+				done, err = flattening.Step(ctx, space)
+			}
+			if errors.Is(err, index.ErrDamaged) {
+				t.lake.index.Forget(t.id)
+				done, err = true, nil
+			}
+			return err
+		})
+		if err != nil {
 			return err
 		}
-		mark, err := t.lake.index.Mark(t.id)
-		if err != nil || mark.Space == 0 {
-			return err
-		}
-		on, err := t.indexed(ctx, v.layout)
-		if err == nil {
-			err = t.lake.index.Flatten(ctx, on.space)
-		}
-		if errors.Is(err, index.ErrDamaged) {
-			t.lake.index.Forget(t.id)
-			return nil
-		}
-		return err
-	})
-	if err != nil {
-		return err
 	}
 	return t.lake.index.Erase(ctx)
+}
+
+// presentSpace returns the table's space, or 0 if it has none. It first brings it up to date, since a crash may have set it
+// back to when it had more keys. It needs the turn.
+func (t *lakeTable) presentSpace(ctx context.Context) (index.Space, error) {
+	v, err := t.viewInTurn(ctx)
+	if err != nil || len(v.layout.Key) == 0 {
+		return 0, err
+	}
+	if mark, err := t.lake.index.Mark(t.id); err != nil || mark.Space == 0 {
+		return 0, err
+	}
+	on, err := t.indexed(ctx, v.layout)
+	return on.space, err
 }
 
 // mostlyKept reports whether following the difference reads fewer keys than a rebuild.
