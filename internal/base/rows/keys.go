@@ -3,6 +3,7 @@ package rows
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -125,14 +126,23 @@ type Keys struct {
 
 // Add appends a copy of an encoded key.
 func (k *Keys) Add(key []byte) {
+	k.makeRoom()
 	k.data = append(k.data, key...)
 	k.ends = append(k.ends, uint32(len(k.data)))
 }
 
 // AddRow encodes and appends one row's key.
 func (k *Keys) AddRow(columns []arrow.Array, row int) {
+	k.makeRoom()
 	k.data = AppendKey(k.data, columns, row)
 	k.ends = append(k.ends, uint32(len(k.data)))
+}
+
+// makeRoom doubles a full list. Append alone would copy a long one five times over.
+func (k *Keys) makeRoom() {
+	if len(k.ends) == cap(k.ends) {
+		k.data, k.ends = slices.Grow(k.data, len(k.data)), slices.Grow(k.ends, len(k.ends))
+	}
 }
 
 // At returns a key, which is valid until Reset.

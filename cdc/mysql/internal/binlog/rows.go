@@ -159,11 +159,12 @@ func (r *Rows) split(present []byte, image Image) bool {
 	}
 	nulls, data, n := data[:nullsSize], data[nullsSize:], -1
 	for i := range fields {
-		image[i] = nil
-		if !hasBit(present, i) {
-			continue
+		has := hasBit(present, i)
+		if has {
+			n++
 		}
-		if n++; hasBit(nulls, n) {
+		if !has || hasBit(nulls, n) {
+			image[i] = nil
 			continue
 		}
 		size := fields[i].size

@@ -60,7 +60,7 @@ func randomRows(t *testing.T, random *rand.Rand, typ schema.Type, withNulls bool
 
 func encode(field layout.Field, selected rows.Selection, codec compress.Compression) (*file.Reader, error) {
 	var content bytes.Buffer
-	f, err := newParquetFile(&content, 1024, []layout.Field{field}, Encoding{Codec: codec})
+	f, err := newParquetFile(&content, []layout.Field{field}, Encoding{Codec: codec})
 	if err == nil {
 		err = f.writeGroup(selected, make([]bounds, 1))
 	}

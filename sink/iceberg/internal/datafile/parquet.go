@@ -24,6 +24,9 @@ import (
 const (
 	parquetMagic     = "PAR1"
 	compressionLevel = 1
+	// Linux caches a larger write in a larger block of memory. A virtual machine may have handed its free ones back to its
+	// host, and then that takes ten times as long.
+	writeSize = 16 << 10
 )
 
 // parquetFile is a Parquet file that is being written.
@@ -70,8 +73,8 @@ func newFooter(fields []layout.Field, encoding Encoding) (*metadata.FileMetaData
 	return metadata.NewFileMetadataBuilder(stored, properties, nil), nil
 }
 
-func newParquetFile(to io.Writer, buffer int, fields []layout.Field, encoding Encoding) (f *parquetFile, err error) {
-	f = &parquetFile{fields: fields, encoding: encoding, to: countingWriter{Writer: bufio.NewWriterSize(to, buffer)}}
+func newParquetFile(to io.Writer, fields []layout.Field, encoding Encoding) (f *parquetFile, err error) {
+	f = &parquetFile{fields: fields, encoding: encoding, to: countingWriter{Writer: bufio.NewWriterSize(to, writeSize)}}
 	if f.footer, err = newFooter(fields, encoding); err == nil {
 		_, err = f.to.Write([]byte(parquetMagic))
 	}

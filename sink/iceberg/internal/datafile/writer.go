@@ -23,12 +23,6 @@ import (
 	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
 )
 
-// Large writes cost the kernel less for each byte, but a small file should not pay for a large buffer.
-const (
-	smallestWrite = 32 << 10
-	largestWrite  = 512 << 10
-)
-
 // Encoding says how files are written.
 type Encoding struct {
 	Codec     compress.Compression
@@ -149,7 +143,7 @@ func (w *Writer) open() (err error) {
 	if w.file, err = w.drafts.Create(w.place.Path); err != nil {
 		return err
 	}
-	w.parquet, err = newParquetFile(w.file, int(min(max(w.pendingSize/8, smallestWrite), largestWrite)), w.fields, w.encoding)
+	w.parquet, err = newParquetFile(w.file, w.fields, w.encoding)
 	return err
 }
 

@@ -38,6 +38,9 @@ func NewChanges(scratch string, limit int64) *Changes {
 // Add records a key's new location.
 func (c *Changes) Add(key []byte, at Location) error {
 	c.keys.Add(key)
+	if len(c.places) == cap(c.places) {
+		c.places = slices.Grow(c.places, len(c.places))
+	}
 	c.places = append(c.places, at)
 	if c.keys.Size()+int64(len(c.places))*locationSize < c.limit {
 		return nil

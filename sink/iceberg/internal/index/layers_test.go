@@ -120,7 +120,7 @@ func TestLayersAgreeWithAMap(t *testing.T) {
 		}
 	}
 	m.check(1)
-	if listed, stored := m.layers(), m.storedLayers(); len(listed) > 12 || len(stored) > len(listed) {
+	if listed, stored := m.layers(), m.storedLayers(); len(listed) > 2*leastMerged || len(stored) > len(listed) {
 		t.Errorf("%d layers are listed, and %d stored", len(listed), len(stored))
 	}
 }

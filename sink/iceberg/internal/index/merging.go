@@ -8,7 +8,7 @@ import (
 )
 
 // A process that ends right after each commit calls every merge off. So past this height, an update merges before it begins.
-const maxHeight = 24
+const maxHeight = 32
 
 // merging is the merges that follow one update. They have the space's list of layers to themselves.
 type merging struct {

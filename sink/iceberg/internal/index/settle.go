@@ -17,7 +17,7 @@ const (
 )
 
 // leastMerged keeps an entry from being rewritten at every other update.
-const leastMerged = 6
+const leastMerged = 8
 
 // due returns the layers to merge next. They are those at the top that have outgrown the one below them, which keeps
 // the stack's height logarithmic, or else those whose merge was begun last.

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/objstorage"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -79,7 +78,8 @@ func (w *layerWriter) startFile() error {
 		return err
 	}
 	w.paths = append(w.paths, path)
-	w.file = sstable.NewWriter(newFileWritable(file), w.index.options.MakeWriterOptions(0, w.db.TableFormat()))
+	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: smallLayer}) // so that closing has little to wait for
+	w.file = sstable.NewWriter(objstorageprovider.NewFileWritable(file), w.index.options.MakeWriterOptions(0, w.db.TableFormat()))
 	defer w.batch.Reset()
 	for pages := w.batch.Reader(); ; {
 		_, key, stored, more, err := pages.Next()
@@ -128,34 +128,4 @@ func (w *layerWriter) discard() {
 		_ = w.batch.Close()
 	}
 	w.batch, w.paths = nil, nil
-}
-
-// gatheredFile writes in large pieces, which cost the kernel less than single pages, and starts each on its way to the disk.
-type gatheredFile struct {
-	objstorage.Writable
-	buffer []byte
-}
-
-const gatheredBytes = 512 << 10
-
-func newFileWritable(file vfs.File) *gatheredFile {
-	syncing := vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 4 * gatheredBytes})
-	return &gatheredFile{objstorageprovider.NewFileWritable(syncing), make([]byte, 0, gatheredBytes+2*pageSize)}
-}
-
-func (f *gatheredFile) Write(data []byte) error {
-	if f.buffer = append(f.buffer, data...); len(f.buffer) < gatheredBytes {
-		return nil
-	}
-	gathered := f.buffer
-	f.buffer = f.buffer[:0]
-	return f.Writable.Write(gathered)
-}
-
-func (f *gatheredFile) Finish() error {
-	if err := f.Writable.Write(f.buffer); err != nil {
-		f.Abort()
-		return err
-	}
-	return f.Writable.Finish()
 }
