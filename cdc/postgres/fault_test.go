@@ -132,3 +132,28 @@ func TestRowsWaitUntilTheirCommitIsVisible(t *testing.T) {
 		t.Error("the row was read with a catalog that did not show its transaction")
 	}
 }
+
+func TestAMigrationOfManyTablesIsSettledInParts(t *testing.T) {
+	const count = 300
+	forEach := func(statement string) string {
+		return fmt.Sprintf("DO $$ BEGIN FOR n IN 1..%d LOOP EXECUTE format('%s', n); END LOOP; END $$", count, statement)
+	}
+	r := sharedReplica(t, testserver.PostgresOwner)
+	r.exec(forEach("CREATE TABLE t%s (id int PRIMARY KEY)"))
+	r.start()
+	must(t, r.source.Fence(r.ctx))
+	r.stop()
+	r.exec(forEach("ALTER TABLE t%s ADD c int"))
+	r.mostShapes = 0
+	r.start()
+	must(t, r.source.Fence(r.ctx))
+	r.stop()
+	for name, table := range r.tables {
+		if len(table.shape.Columns) != 2 {
+			t.Errorf("%s has the columns %v", name, table.shape.Columns)
+		}
+	}
+	if len(r.tables) != count || r.mostShapes == 0 || r.mostShapes >= count {
+		t.Errorf("of %d tables, %d were announced in one transaction", len(r.tables), r.mostShapes)
+	}
+}

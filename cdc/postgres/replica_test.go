@@ -66,18 +66,19 @@ type replica struct {
 	onRow    func() // unless nil, it is called before each row
 	onCommit func() // and this after each transaction with rows
 
-	mu       sync.Mutex // held from Begin to Commit
-	open     bool
-	place    uint64
-	rows     int // of the open transaction
-	position cdc.Position
-	tables   map[string]*replicaTable
-	builder  *cdc.Builder
-	building string
-	events   []string
-	commits  []commit        // of the transactions with rows
-	costs    []string        // what a precise replica derived or read
-	values   map[string]bool // every "column=value" that the log delivered
+	mu                 sync.Mutex // held from Begin to Commit
+	open               bool
+	place              uint64
+	rows               int // of the open transaction
+	shapes, mostShapes int // of the open transaction, and of any
+	position           cdc.Position
+	tables             map[string]*replicaTable
+	builder            *cdc.Builder
+	building           string
+	events             []string
+	commits            []commit        // of the transactions with rows
+	costs              []string        // what a precise replica derived or read
+	values             map[string]bool // every "column=value" that the log delivered
 }
 
 func newReplica(t testing.TB, db *testserver.Database) *replica {
@@ -302,7 +303,7 @@ func (r *replica) flush() {
 
 func (r *replica) Begin(place uint64) {
 	r.mu.Lock()
-	r.open, r.place, r.rows = true, place, 0
+	r.open, r.place, r.rows, r.shapes = true, place, 0, 0
 	if place < r.position.Seq {
 		r.t.Errorf("a transaction's place %d is below the last commit %d", place, r.position.Seq)
 	}
@@ -347,6 +348,8 @@ func (r *replica) Truncate(name schema.Name) error {
 
 func (r *replica) Shape(seen cdc.Observation) error {
 	r.flush()
+	r.shapes++
+	r.mostShapes = max(r.mostShapes, r.shapes)
 	name := seen.Table.Name.Table
 	table := r.tables[name]
 	if table == nil {

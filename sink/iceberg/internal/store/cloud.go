@@ -76,7 +76,7 @@ func (b cloudBucket) remove(ctx context.Context, key string) error {
 	if client == nil {
 		return cloudError(b.objects.Delete(ctx, key))
 	}
-	_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key}) // the library would first ask whether it exists
+	_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})             // the library would first ask whether it exists
 	if missing, ok := errors.AsType[smithy.APIError](err); ok && missing.ErrorCode() == "NoSuchKey" { // S3 itself does not mind
 		return nil
 	}
