@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -52,8 +54,12 @@ func (r *reader) pickGroup(ctx context.Context, group int, offsets []int64) (pie
 	piece = rows.Piece{Len: len(offsets), Columns: make([]arrow.Array, len(r.fields))}
 	var columns errgroup.Group
 	columns.SetLimit(columnsAtOnce)
-	for target, c := range r.targets {
-		rowGroup := r.file.RowGroup(group)
+	size := func(target int) int64 {
+		return r.file.MetaData().RowGroups[group].Columns[r.leaves[r.targets[target]]].MetaData.TotalUncompressedSize
+	}
+	// The largest go first, so that the others are read beside them.
+	for _, target := range slices.SortedFunc(maps.Keys(r.targets), func(a, b int) int { return cmp.Compare(size(b), size(a)) }) {
+		rowGroup, c := r.file.RowGroup(group), r.targets[target]
 		columns.Go(func() error {
 			values, err := r.pickColumn(rowGroup, r.leaves[c], offsets)
 			if err == nil {
