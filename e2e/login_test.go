@@ -9,9 +9,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/Shopify/toxiproxy/v2"
-	"github.com/rs/zerolog"
-
 	"github.com/tailwater-cdc/tailwater/internal/testing/iamfake"
 	"github.com/tailwater-cdc/tailwater/internal/testing/testserver"
 )
@@ -114,9 +111,7 @@ func TestATokenIsFetchedForEachConnectionAndSentOnlyWithinTLS(t *testing.T) {
 func TestACopyOutlivesTheLossOfItsTunnel(t *testing.T) {
 	withEssaysOnEachFamily(t, func(t *testing.T, p *pipeline) {
 		bastion := testserver.StartBastion(t)
-		link := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), "bastion", "127.0.0.1:0", bastion.Address)
-		must(t, link.Start())
-		t.Cleanup(link.Stop)
+		link := startProxy(t, bastion.Address)
 		strangers := testserver.StartBastion(t).HostKey
 		p.configure(fmt.Sprintf("source: {ssh: {host: %q, user: %q, key_file: %q, host_key: %q}}", link.Listen, bastion.User, bastion.KeyFile, strangers))
 		p.assertCheckSays(exitFailure, "host key is not trusted", "SHA256:", "source.ssh.host_key")

@@ -20,13 +20,23 @@ type address struct {
 
 func loopback(server *testserver.Server) string { return fmt.Sprintf("127.0.0.1:%d", server.Port) }
 
+// startProxy listens on a port that stays its own while it is stopped.
+func startProxy(t testing.TB, upstream string) *toxiproxy.Proxy {
+	t.Helper()
+	port, err := testserver.FreePort()
+	must(t, err)
+	zerolog.SetGlobalLevel(zerolog.Disabled) // toxics use the global logger
+	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
+	proxy := toxiproxy.NewProxy(server, "network", fmt.Sprintf("127.0.0.1:%d", port), upstream)
+	must(t, proxy.Start())
+	t.Cleanup(proxy.Stop)
+	return proxy
+}
+
 // throughProxy has the pipeline reach the server through a new address, with further options in its URL.
 func (p *pipeline) throughProxy(server *testserver.Server, options string) address {
 	p.t.Helper()
-	zerolog.SetGlobalLevel(zerolog.Disabled) // toxics use the global logger
-	proxy := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), "source", "127.0.0.1:0", loopback(server))
-	must(p.t, proxy.Start())
-	p.t.Cleanup(proxy.Stop)
+	proxy := startProxy(p.t, loopback(server))
 	p.configure(fmt.Sprintf("source: {url: %q}", strings.Replace(p.db.URL, loopback(server), proxy.Listen, 1)+options))
 	return address{p.t, proxy}
 }
