@@ -61,8 +61,8 @@ var errNoRoom = errors.New("the previous rows do not fit in memory")
 // gatherer cuts changes into windows.
 type gatherer struct {
 	Target
-	// process works a window out, and returns what writes it.
-	process func(context.Context, *window) (write func() error, err error)
+	// process works a window out. Its batches must be taken before the next call.
+	process func(context.Context, *window) (iter.Seq[cdc.Batch], error)
 	// chosen picks the source's keys from those that the writer has.
 	chosen func(cdc.Batch) cdc.Batch
 	// needsPrevious tells the changes whose previous rows are recalled.
@@ -147,14 +147,14 @@ func (g *gatherer) Flush(ctx context.Context) error {
 		}
 		first, rest := split(parts, count)
 		w := newWindow(g.Target, first, g.needsPrevious)
-		switch write, err := g.process(ctx, w); {
+		switch batches, err := g.process(ctx, w); {
 		case errors.Is(err, errNoRoom):
 			g.maxRows = max(1, min(count/2, 2*w.recalledRows))
 			g.forget()
 		case err != nil:
 			return err
 		default:
-			if err := g.write(w, write); err != nil {
+			if err := g.write(ctx, w, batches); err != nil {
 				return err
 			}
 			if parts, left = rest, left-w.length; w.recalledSize < g.Memory/4 {
@@ -165,12 +165,24 @@ func (g *gatherer) Flush(ctx context.Context) error {
 	return nil
 }
 
-func (g *gatherer) write(w *window, write func() error) error {
+func (g *gatherer) write(ctx context.Context, w *window, batches iter.Seq[cdc.Batch]) error {
 	g.pass(w)
+	overlaps := g.overlaps && g.maxRows == 0 && w.size() <= 3*g.Memory // large rows are held one window at a time
+	if overlaps {
+		batches = slices.Values(slices.Collect(batches)) // while the window before is being written
+	}
 	if err := g.writing.Wait(); err != nil {
 		return err
 	}
-	if !g.overlaps || g.maxRows > 0 || w.size() > 3*g.Memory { // large rows are held one window at a time
+	write := func() error {
+		for batch := range batches {
+			if err := g.Writer.Write(ctx, batch); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if !overlaps {
 		return write()
 	}
 	g.writing.Start(write)

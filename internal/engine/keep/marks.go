@@ -2,6 +2,7 @@ package keep
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -70,7 +71,7 @@ type deletedKey struct {
 func isDelete(op cdc.Op) bool { return op != cdc.Upsert }
 
 // mark gives the writer the changes as they are, and then the rows that are to stay although they were deleted.
-func (m *Marks) mark(ctx context.Context, w *window) (func() error, error) {
+func (m *Marks) mark(ctx context.Context, w *window) (iter.Seq[cdc.Batch], error) {
 	for i, p := range w.parts {
 		if partial := convert.PartialRows(p.batch); slices.ContainsFunc(p.batch.Ops, isDelete) || m.Filtered && slices.Contains(partial, true) {
 			w.numbersOf(int32(i), func(row int) bool { return isDelete(p.batch.Ops[row]) || m.Filtered && partial[row] })
@@ -96,13 +97,13 @@ func (m *Marks) mark(ctx context.Context, w *window) (func() error, error) {
 			passing = append(passing, p.batch)
 		}
 	}
-	return func() error {
+	return func(yield func(cdc.Batch) bool) {
 		for _, batch := range passing {
-			if err := w.Writer.Write(ctx, batch); err != nil {
-				return err
+			if !yield(batch) {
+				return
 			}
 		}
-		return writeKept(ctx, w, keys)
+		emitKept(yield, w, keys)
 	}, nil
 }
 
@@ -163,7 +164,7 @@ func (m *Marks) remove(w *window, key *deletedKey, p part, how circumstances) {
 	key.presence = gone
 }
 
-func writeKept(ctx context.Context, w *window, keys []deletedKey) error {
+func emitKept(yield func(cdc.Batch) bool, w *window, keys []deletedKey) {
 	var kept []presence
 	var written, removed []row
 	for i, key := range keys {
@@ -175,10 +176,10 @@ func writeKept(ctx context.Context, w *window, keys []deletedKey) error {
 			removed = append(removed, row{Pick: w.first[i]})
 		}
 	}
-	if err := w.write(ctx, cdc.Delete, removed, nil); err != nil {
-		return err
+	if !w.emit(yield, cdc.Delete, removed, nil) {
+		return
 	}
-	return w.write(ctx, cdc.Upsert, written, func(c sink.Column, some []int32) arrow.Array {
+	w.emit(yield, cdc.Upsert, written, func(c sink.Column, some []int32) arrow.Array {
 		if c.ID == follow.DeletedAt {
 			return times(numbers(kept, some, func(p *presence) int64 { return p.deletedAt }))
 		}

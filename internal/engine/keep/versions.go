@@ -2,8 +2,8 @@ package keep
 
 import (
 	"context"
+	"iter"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -29,6 +29,10 @@ type Versions struct {
 
 	clock *Clock
 	born  map[schema.ColumnID]int64 // for each of Defaults, the last version before it
+
+	// These are empty. Each window in turn uses their memory.
+	spareKeys  []line
+	spareEnded []version
 
 	aligning bool
 	fills    []sink.Fill
@@ -121,16 +125,13 @@ type lines struct {
 	defaults []rows.Pick // for each of Versions.Defaults
 }
 
-// spareLines keeps the two large lists of a window that has been written for the next.
-var spareLines = sync.Pool{New: func() any { return new(lines) }}
-
-func (v *Versions) version(ctx context.Context, w *window) (func() error, error) {
+func (v *Versions) version(ctx context.Context, w *window) (iter.Seq[cdc.Batch], error) {
 	keysOf := make([][]int32, len(w.parts))
 	for i := range w.parts {
 		keysOf[i] = w.numbersOf(int32(i), func(int) bool { return true })
 	}
-	l := spareLines.Get().(*lines)
-	*l = lines{window: w, versions: v, keys: slices.Grow(l.keys[:0], len(w.first))[:len(w.first)], ended: slices.Grow(l.ended[:0], w.length+len(w.first))}
+	v.spareKeys, v.spareEnded = slices.Grow(v.spareKeys, len(w.first)), slices.Grow(v.spareEnded, w.length+len(w.first))
+	l := &lines{window: w, versions: v, keys: v.spareKeys[:len(w.first)], ended: v.spareEnded}
 	clear(l.keys)
 	if !v.empty {
 		if err := v.recall(ctx, w, l.restore); err != nil {
@@ -164,7 +165,7 @@ func (v *Versions) version(ctx context.Context, w *window) (func() error, error)
 			}
 		}
 	}
-	return func() error { return l.write(ctx) }, nil
+	return l.changes, nil
 }
 
 func (l *lines) restore(key int32, r row) {
@@ -246,11 +247,7 @@ func (l *lines) remove(key *line, how circumstances) {
 	key.changed = true
 }
 
-func (l *lines) write(ctx context.Context) error {
-	defer func() {
-		*l = lines{keys: l.keys, ended: l.ended}
-		spareLines.Put(l)
-	}()
+func (l *lines) changes(yield func(cdc.Batch) bool) {
 	var removed []row
 	for i := range l.keys {
 		key := &l.keys[i]
@@ -261,17 +258,17 @@ func (l *lines) write(ctx context.Context) error {
 			removed = append(removed, row{Pick: l.first[i]})
 		}
 	}
-	err := l.window.write(ctx, cdc.Delete, removed, func(_ sink.Column, some []int32) arrow.Array {
+	slotZero := func(_ sink.Column, some []int32) arrow.Array {
 		return rows.Int64s(arrow.PrimitiveTypes.Int64, make([]int64, len(some)))
-	})
-	if err != nil {
-		return err
+	}
+	if !l.emit(yield, cdc.Delete, removed, slotZero) {
+		return
 	}
 	written := make([]row, len(l.ended))
 	for i, v := range l.ended {
 		written[i] = v.row
 	}
-	return l.window.write(ctx, cdc.Upsert, written, l.ownValues)
+	l.emit(yield, cdc.Upsert, written, l.ownValues)
 }
 
 func (l *lines) ownValues(c sink.Column, some []int32) arrow.Array {

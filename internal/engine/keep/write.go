@@ -1,7 +1,6 @@
 package keep
 
 import (
-	"context"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -19,8 +18,11 @@ const (
 	leastWhole   = 64   // rows of a piece that is worth a write of its own
 )
 
-// write writes rows, of which no two have one key, in any order. Own gives one of our own columns for the rows with some indexes.
-func (w *window) write(ctx context.Context, op cdc.Op, all []row, own func(c sink.Column, some []int32) arrow.Array) error {
+// ownValues gives one of our own columns for the rows with some indexes.
+type ownValues func(c sink.Column, some []int32) arrow.Array
+
+// emit yields rows, of which no two have one key, in any order. It reports whether more are wanted.
+func (w *window) emit(yield func(cdc.Batch) bool, op cdc.Op, all []row, own ownValues) bool {
 	var picks []rows.Pick
 	for _, some := range w.batches(all) {
 		batch := cdc.Batch{Ops: slices.Repeat([]cdc.Op{op}, len(some))}
@@ -45,11 +47,11 @@ func (w *window) write(ctx context.Context, op cdc.Op, all []row, own func(c sin
 				batch.Vectors = append(batch.Vectors, v)
 			}
 		}
-		if err := w.Writer.Write(ctx, batch); err != nil {
-			return err
+		if !yield(batch) {
+			return false
 		}
 	}
-	return nil
+	return true
 }
 
 // batches groups rows by their indexes. Mostly each row of a piece is written once, and then its arrays need no copying.
