@@ -49,10 +49,15 @@ func (r *reader) between(ctx context.Context) error {
 
 func (r *reader) reach() error {
 	r.setPlace()
-	if err := r.tracker.Reach(r.place.Rank()); err != nil || !r.out.begun {
-		return err
+	for {
+		more, err := r.tracker.Reach(r.place.Rank())
+		if err == nil && r.out.begun {
+			err = r.report(time.Time{})
+		}
+		if err != nil || !more {
+			return err
+		}
 	}
-	return r.report(time.Time{})
 }
 
 func (r *reader) setPlace() { r.out.place, r.tracker.Place = r.cursor.Seq(), r.cursor.Seq() }
@@ -142,8 +147,12 @@ func (r *reader) readCatalog(ctx context.Context, at position.Token, urgent bool
 				return err
 			}
 		}
-		if err := r.read(c, &track.Reading{Names: slices.Concat(calm, contested)}); !wire.IsBusy(err) {
-			return err
+		for _, names := range slices.AppendSeq([][]schema.Name{calm}, slices.Chunk(contested, track.TablesAtOnce)) {
+			if err := r.read(c, &track.Reading{Names: names}); wire.IsBusy(err) {
+				return nil
+			} else if err != nil {
+				return err
+			}
 		}
 		return nil
 	})

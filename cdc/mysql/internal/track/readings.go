@@ -49,10 +49,8 @@ func (t *Tracker) touch(name schema.Name) {
 	for _, reading := range t.readings {
 		reading.overtaken[name] = true
 	}
-	for view, e := range t.tables {
-		if e.Table.View {
-			t.doubt(view)
-		}
+	for view := range t.views {
+		t.doubt(view)
 	}
 }
 
@@ -119,18 +117,26 @@ func (t *Tracker) Offer(reading *Reading) {
 	}
 }
 
-// Reach applies the readings that the log has been read up to. It is called between transactions.
-func (t *Tracker) Reach(rank uint64) error {
-	for len(t.readings) > 0 && t.readings[0].Stamp <= rank {
+// TablesAtOnce bounds the memory of a migration of many tables, since the handler holds a transaction's shapes together.
+const TablesAtOnce = 256
+
+// Reach applies readings that the log has been read up to, and reports whether it has left some for the next
+// transaction. It is called between transactions.
+func (t *Tracker) Reach(rank uint64) (more bool, err error) {
+	for taken := 0; len(t.readings) > 0 && t.readings[0].Stamp <= rank; {
+		if taken >= TablesAtOnce {
+			return true, nil
+		}
 		reading := t.readings[0]
+		taken, t.readings[0] = taken+len(reading.Names), nil
 		if t.readings = t.readings[1:]; len(reading.Names) == 0 {
 			continue
 		}
 		if err := t.adopt(reading); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return nil
+	return false, nil
 }
 
 func (t *Tracker) adopt(reading *Reading) error {

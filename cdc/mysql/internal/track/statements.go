@@ -210,8 +210,13 @@ func (t *Tracker) arrive(name, source schema.Name, table *entry, former schema.N
 // saveKeys saves the tables that foreign keys now reach differently.
 func (t *Tracker) saveKeys() error {
 	var changed []schema.Name
-	for name, e := range t.tables {
-		if !reflect.DeepEqual(e.Keys, t.keys.above(name)) {
+	for name := range t.children {
+		if !reflect.DeepEqual(t.tables[name].Keys, t.keys.above(name)) {
+			changed = append(changed, name)
+		}
+	}
+	for name, keys := range t.keys {
+		if len(keys) > 0 && !t.children[name] {
 			changed = append(changed, name)
 		}
 	}

@@ -46,6 +46,10 @@ type Tracker struct {
 	formerly   map[schema.Name]schema.Name // announced tables that moved to a name which is not selected
 	created    map[schema.Name]string      // the statements of tables that are not announced yet
 
+	// These spare each statement a walk over all tables.
+	views    map[schema.Name]bool
+	children map[schema.Name]bool // the tables whose origins have foreign keys
+
 	epoch    int
 	doubts   map[schema.Name]doubt
 	survey   int // the epoch at which every table came into doubt, or 0
@@ -61,6 +65,7 @@ func New(from cdc.Resume, reordered bool, out Output, identities *Identities) (*
 		selects: func(name schema.Name) bool { return !layout.IsSystem(name.Schema) && from.Selects(name) },
 		tables:  map[schema.Name]*entry{}, keys: graph{}, doubts: map[schema.Name]doubt{}, absent: map[schema.Name]bool{},
 		formerly: map[schema.Name]schema.Name{}, created: map[schema.Name]string{},
+		views: map[schema.Name]bool{}, children: map[schema.Name]bool{},
 	}
 	for _, known := range from.Tables {
 		name := known.Shape.Name
@@ -79,7 +84,7 @@ func New(from cdc.Resume, reordered bool, out Output, identities *Identities) (*
 			t.keys.add(key)
 		}
 		t.tables[name] = e
-		identities.set(name, e.origin)
+		t.list(name, e.origin)
 	}
 	return t, nil
 }
@@ -146,11 +151,24 @@ func (t *Tracker) StaleWithChildren(names []schema.Name, reason string) error {
 // StaleAll reports every followed table as stale.
 func (t *Tracker) StaleAll(reason string) error { return t.StaleWithChildren(t.names(), reason) }
 
+// list follows each change of a table's origin.
+func (t *Tracker) list(name schema.Name, o origin) {
+	t.identities.set(name, o)
+	delete(t.views, name)
+	delete(t.children, name)
+	if o.Table.View {
+		t.views[name] = true
+	}
+	if len(o.Keys) > 0 {
+		t.children[name] = true
+	}
+}
+
 // save announces the same columns again, if the origin or a comment has changed.
 func (t *Tracker) save(name schema.Name, e *entry) error {
 	t.version++
 	e.Keys = t.keys.above(name)
-	t.identities.set(name, e.origin)
+	t.list(name, e.origin)
 	shape := e.shape(name)
 	if len(shape.Columns) == 0 || reflect.DeepEqual(shape, e.announced) {
 		return nil
@@ -194,14 +212,14 @@ func (t *Tracker) enter(name schema.Name, e *entry, observation cdc.Observation)
 	e.Keys = t.keys.above(name)
 	e.announced = e.shape(name)
 	t.tables[name], observation.Table, observation.Exact = e, e.announced, true
-	t.identities.set(name, e.origin)
+	t.list(name, e.origin)
 	return observation
 }
 
 func (t *Tracker) vacate(name schema.Name) {
 	t.version++
 	delete(t.tables, name)
-	t.identities.set(name, origin{Lost: true})
+	t.list(name, origin{Lost: true})
 }
 
 func (t *Tracker) drop(name schema.Name, statement string) error {
