@@ -166,11 +166,16 @@ type Word interface {
 func Words[T Word](sources []arrow.Array) [][]T {
 	views := make([][]T, len(sources))
 	for i, source := range sources {
-		if source != nil && source.Len() > 0 && source.Data().Buffers()[1] != nil {
-			views[i] = arrow.GetData[T](source.Data().Buffers()[1].Bytes())[source.Data().Offset():]
-		}
+		views[i] = wordsOf[T](source)
 	}
 	return views
+}
+
+func wordsOf[T Word](source arrow.Array) []T {
+	if source == nil || source.Len() == 0 || source.Data().Buffers()[1] == nil {
+		return nil
+	}
+	return arrow.GetData[T](source.Data().Buffers()[1].Bytes())[source.Data().Offset():]
 }
 
 func gatherWords[T Word](sources []arrow.Array, picks []Pick, valid validity) *memory.Buffer {

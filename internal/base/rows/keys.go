@@ -3,7 +3,6 @@ package rows
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -117,47 +116,3 @@ func appendText(key []byte, text string, last bool) []byte {
 		key, text = append(key, 0, 0xff), after
 	}
 }
-
-// Keys is a list of encoded keys in one buffer.
-type Keys struct {
-	data []byte
-	ends []uint32
-}
-
-// Add appends a copy of an encoded key.
-func (k *Keys) Add(key []byte) {
-	k.makeRoom()
-	k.data = append(k.data, key...)
-	k.ends = append(k.ends, uint32(len(k.data)))
-}
-
-// AddRow encodes and appends one row's key.
-func (k *Keys) AddRow(columns []arrow.Array, row int) {
-	k.makeRoom()
-	k.data = AppendKey(k.data, columns, row)
-	k.ends = append(k.ends, uint32(len(k.data)))
-}
-
-// makeRoom doubles a full list. Append alone would copy a long one five times over.
-func (k *Keys) makeRoom() {
-	if len(k.ends) == cap(k.ends) {
-		k.data, k.ends = slices.Grow(k.data, len(k.data)), slices.Grow(k.ends, len(k.ends))
-	}
-}
-
-// At returns a key, which is valid until Reset.
-func (k *Keys) At(i int32) []byte {
-	if i == 0 {
-		return k.data[:k.ends[0]]
-	}
-	return k.data[k.ends[i-1]:k.ends[i]]
-}
-
-// Len is the number of keys.
-func (k *Keys) Len() int { return len(k.ends) }
-
-// Size is the memory needed to hold and sort the keys, in bytes.
-func (k *Keys) Size() int64 { return int64(len(k.data) + len(k.ends)*(4+sortBytes)) }
-
-// Reset empties the list and keeps its memory.
-func (k *Keys) Reset() { k.data, k.ends = k.data[:0], k.ends[:0] }

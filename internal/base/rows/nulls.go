@@ -43,6 +43,13 @@ func (n *Nulls) Has(pick Pick) bool {
 
 // Among reports whether some pick gives NULL.
 func (n *Nulls) Among(picks []Pick) bool {
+	if n.bitmaps == nil {
+		var sources int32
+		for _, pick := range picks {
+			sources |= pick.Source
+		}
+		return sources < 0
+	}
 	for _, pick := range picks {
 		if pick.Source < 0 || n.Has(pick) {
 			return true

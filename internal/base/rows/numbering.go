@@ -14,23 +14,19 @@ type Numbering struct {
 	keys   Keys
 	sought Keys
 	seed   maphash.Seed
-	slots  []slot // a power of two, of which at most half are taken
-}
-
-// slot holds a key at the place of its hash, or at the next that was free.
-type slot struct {
-	hash   uint32
-	number int32 // from 1, since 0 is free
+	// A key's slot is at the place that the lower bits of its hash give, or is the next that was free. It has the
+	// key's number plus one in those bits, and the rest of the hash in the others.
+	slots []uint32 // a power of two, of which at most half are taken
 }
 
 // NewNumbering returns an empty numbering with room for so many keys.
 func NewNumbering(room int) *Numbering {
-	return &Numbering{seed: maphash.MakeSeed(), slots: freeSlots(2 << bits.Len(uint(room)))}
+	return &Numbering{seed: maphash.MakeSeed(), slots: freeSlots(4 << bits.Len(uint(room)))}
 }
 
 // freeSlots writes its memory once. A fresh page that is read first would fault twice.
-func freeSlots(count int) []slot {
-	slots := make([]slot, count)
+func freeSlots(count int) []uint32 {
+	slots := make([]uint32, count)
 	clear(slots)
 	return slots
 }
@@ -39,22 +35,22 @@ func freeSlots(count int) []slot {
 // lists the rows whose keys were new.
 func (n *Numbering) Of(key []arrow.Array, length int, wanted func(row int) bool) (numbers, fresh []int32) {
 	// A large numbering misses the processor's cache for each key. Touching several slots first lets those misses overlap.
-	var hashes [32]uint32
+	var hashes [64]uint32
 	numbers = make([]int32, length)
 	for first := 0; first < len(numbers); first += len(hashes) {
 		some := numbers[first:min(first+len(hashes), len(numbers))]
 		n.sought.Reset()
+		n.sought.AddRows(key, first, first+len(some))
 		for i := range some {
-			n.sought.AddRow(key, first+i)
 			hashes[i] = n.hash(n.sought.At(int32(i)))
 		}
 		for i := range some {
-			some[i] = n.slots[hashes[i]&uint32(len(n.slots)-1)].number
+			some[i] = int32(n.slots[hashes[i]&n.mask()])
 		}
 		for i := range some {
 			var added bool
 			if sought := n.sought.At(int32(i)); wanted == nil || !wanted(first+i) {
-				some[i] = n.probe(sought, hashes[i]).number - 1
+				some[i] = n.numberIn(*n.probe(sought, hashes[i]))
 			} else if some[i], added = n.add(sought, hashes[i]); added {
 				fresh = append(fresh, int32(first+i))
 			}
@@ -70,11 +66,11 @@ func (n *Numbering) hash(key []byte) uint32 { return uint32(maphash.Bytes(n.seed
 
 func (n *Numbering) add(key []byte, hash uint32) (number int32, added bool) {
 	s := n.probe(key, hash)
-	if s.number > 0 {
-		return s.number - 1, false
+	if *s != 0 {
+		return n.numberIn(*s), false
 	}
 	n.keys.Add(key)
-	*s = slot{hash, int32(n.keys.Len())}
+	*s = hash&^n.mask() | uint32(n.keys.Len())
 	if 2*n.keys.Len() > len(n.slots) {
 		n.grow()
 	}
@@ -84,27 +80,29 @@ func (n *Numbering) add(key []byte, hash uint32) (number int32, added bool) {
 // Key returns the key that has a number.
 func (n *Numbering) Key(number int32) []byte { return n.keys.At(number) }
 
+func (n *Numbering) mask() uint32 { return uint32(len(n.slots) - 1) }
+
+// numberIn is -1 for a free slot.
+func (n *Numbering) numberIn(slot uint32) int32 { return int32(slot&n.mask()) - 1 }
+
 // probe returns a key's slot, or the free one that it would take.
-func (n *Numbering) probe(key []byte, hash uint32) *slot {
-	for i, mask := hash, uint32(len(n.slots)-1); ; i++ {
-		if s := &n.slots[i&mask]; s.number == 0 || s.hash == hash && bytes.Equal(n.keys.At(s.number-1), key) {
+func (n *Numbering) probe(key []byte, hash uint32) *uint32 {
+	for i, mask := hash, n.mask(); ; i++ {
+		if s := &n.slots[i&mask]; *s == 0 || *s^hash <= mask && bytes.Equal(n.keys.At(n.numberIn(*s)), key) {
 			return s
 		}
 	}
 }
 
 func (n *Numbering) grow() {
-	old := n.slots
-	n.slots = freeSlots(2 * len(old))
-	mask := uint32(len(n.slots) - 1)
-	for _, s := range old {
-		if s.number == 0 {
-			continue
-		}
-		i := s.hash
-		for n.slots[i&mask].number != 0 {
+	n.slots = freeSlots(4 * len(n.slots))
+	mask := n.mask()
+	for number := range int32(n.keys.Len()) {
+		hash := n.hash(n.keys.At(number))
+		i := hash
+		for n.slots[i&mask] != 0 {
 			i++
 		}
-		n.slots[i&mask] = s
+		n.slots[i&mask] = hash&^mask | uint32(number+1)
 	}
 }

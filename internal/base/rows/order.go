@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"sort"
 )
@@ -14,10 +15,11 @@ const sortBytes = 4 + 2*8
 // Order lists the keys' indexes in ascending order of key. Equal keys keep their order.
 func (k *Keys) Order() []int32 {
 	order := make([]int32, k.Len())
-	for i := range order {
-		order[i] = int32(i)
+	sorted := true
+	for i := range int32(len(order)) {
+		order[i], sorted = i, sorted && (i == 0 || bytes.Compare(k.At(i-1), k.At(i)) <= 0)
 	}
-	if !slices.IsSortedFunc(order, k.compare) {
+	if !sorted {
 		k.sort(order, make([]uint64, len(order)), make([]uint64, len(order)))
 	}
 	return order
@@ -25,7 +27,7 @@ func (k *Keys) Order() []int32 {
 
 // Sorted returns the keys in ascending order.
 func (k *Keys) Sorted() *Keys {
-	sorted := &Keys{make([]byte, 0, len(k.data)), make([]uint32, 0, len(k.ends))}
+	sorted := &Keys{data: make([]byte, 0, len(k.data))}
 	for _, i := range k.Order() {
 		sorted.Add(k.At(i))
 	}
@@ -61,18 +63,15 @@ func (k *Keys) sort(order []int32, items, spare []uint64) {
 		slices.SortFunc(order, k.compare)
 		return
 	}
-	shared := k.At(order[0])
+	first := k.At(order[0])
+	shared := len(first)
 	for _, i := range order {
-		for key := k.At(i); !bytes.HasPrefix(key, shared); {
-			shared = shared[:min(len(shared)-1, len(key))]
-		}
+		shared = min(shared, sharedBytes(first, k.At(i)))
 	}
 	for n, i := range order {
-		var digits [4]byte
-		copy(digits[:], k.At(i)[len(shared):])
-		items[n] = uint64(binary.BigEndian.Uint32(digits[:]))<<32 | uint64(i)
+		items[n] = prefixAt(k.At(i), shared)>>32<<32 | uint64(i)
 	}
-	sortByUpperHalf(items, spare)
+	items, spare = sortByUpperHalf(items, spare)
 	if items[0]>>32 == items[len(items)-1]>>32 { // the keys are equal, or differ in how many zeros they go on with
 		slices.SortFunc(order, k.compare)
 		return
@@ -87,9 +86,39 @@ func (k *Keys) sort(order []int32, items, spare []uint64) {
 	}
 }
 
-// sortByUpperHalf is a radix sort. After its even number of passes the items are back in their own slice.
-func sortByUpperHalf(items, spare []uint64) {
+// prefixAt is the eight bytes of a key from an offset on, as a number. Zeros stand for those that it lacks.
+func prefixAt(key []byte, offset int) (prefix uint64) {
+	if len(key) >= 8 {
+		start := min(offset, len(key)-8)
+		return binary.BigEndian.Uint64(key[start:]) << (8 * uint(offset-start))
+	}
+	for i := offset; i < len(key); i++ {
+		prefix |= uint64(key[i]) << (56 - 8*(i-offset))
+	}
+	return prefix
+}
+
+// sharedBytes counts the bytes with which two keys both begin.
+func sharedBytes(a, b []byte) int {
+	most := min(len(a), len(b))
+	for offset := 0; offset < most; offset += 8 {
+		if difference := prefixAt(a, offset) ^ prefixAt(b, offset); difference != 0 {
+			return min(most, offset+bits.LeadingZeros64(difference)/8)
+		}
+	}
+	return most
+}
+
+// sortByUpperHalf is a radix sort, which moves the items to and fro between the two slices.
+func sortByUpperHalf(items, spare []uint64) (sorted, other []uint64) {
+	var varying uint64
+	for _, item := range items {
+		varying |= item ^ items[0]
+	}
 	for shift := 32; shift < 64; shift += 8 {
+		if byte(varying>>shift) == 0 {
+			continue
+		}
 		var next [256]int
 		for _, item := range items {
 			next[byte(item>>shift)]++
@@ -105,4 +134,5 @@ func sortByUpperHalf(items, spare []uint64) {
 		}
 		items, spare = spare, items
 	}
+	return items, spare
 }

@@ -67,9 +67,7 @@ func (t *lakeTable) positionsOf(ctx context.Context, l *layout.Layout, keys cdc.
 		return nil, err
 	}
 	var encoded rows.Keys
-	for row := range piece.Len {
-		encoded.AddRow(key, row)
-	}
+	encoded.AddRows(key, 0, piece.Len)
 	on, err := t.indexed(ctx, l)
 	if err != nil {
 		return nil, err

@@ -85,9 +85,7 @@ func (w *writer) recall(ctx context.Context, keys cdc.Batch, emit func(cdc.Batch
 		return err
 	}
 	var encoded rows.Keys
-	for row := range piece.Len {
-		encoded.AddRow(key, row)
-	}
+	encoded.AddRows(key, 0, piece.Len)
 	sought := encoded.Sorted()
 	return w.besideUpkeep(ctx, func() (*manifest.Files, error) {
 		places, files, err := w.locate(ctx, sought)

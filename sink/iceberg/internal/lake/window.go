@@ -32,8 +32,8 @@ func (o origin) keyRow() int32 { return int32(-2 - o) }
 
 func (w *window) add(a arranger, batch cdc.Batch, piece rows.Piece, key []arrow.Array) {
 	first := int32(len(w.ops))
+	w.keys.AddRows(key, 0, piece.Len)
 	for row := range piece.Len {
-		w.keys.AddRow(key, row)
 		w.picks = append(w.picks, rows.Pick{Source: int32(len(w.pieces)), Row: int32(row)})
 	}
 	w.pieces, w.ops, w.size = append(w.pieces, piece), append(w.ops, batch.Ops...), w.size+piece.Size()

@@ -154,6 +154,9 @@ func (w *writer) discardRows() {
 func (w *writer) flush(ctx context.Context) error {
 	defer w.window.reset()
 	last, origins := w.window.resolve()
+	if len(origins) == 0 {
+		return w.writeRows(last, nil, nil)
+	}
 	var whole []int32
 	var heirs []heir
 	for _, row := range last {
