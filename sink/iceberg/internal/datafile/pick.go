@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -37,7 +38,7 @@ type picker struct {
 }
 
 func newPicker(stored *parquetschema.Column, typ arrow.DataType, offsets []int64, textBytes int64) (*picker, error) {
-	p := &picker{stored: stored, offsets: offsets, valid: make([]byte, (len(offsets)+7)/8)}
+	p := &picker{stored: stored, offsets: offsets, valid: bytes.Repeat([]byte{0xff}, (len(offsets)+7)/8)}
 	fixed, isFixed := typ.(arrow.FixedWidthDataType)
 	switch physical := stored.PhysicalType(); {
 	case physical == parquet.Types.ByteArray && (typ.ID() == arrow.STRING || typ.ID() == arrow.BINARY):
@@ -110,14 +111,7 @@ func (p *picker) addRows(content []byte, count int, encoding parquet.Encoding) (
 			return err
 		}
 	}
-	for _, number := range wanted {
-		if number == noValue {
-			p.nulls++
-		} else {
-			bitutil.SetBit(p.valid, p.count)
-		}
-		p.count++
-	}
+	p.count += len(wanted)
 	switch {
 	case encoding == parquet.Encodings.RLEDict:
 		return p.addIndexed(content)
@@ -129,7 +123,7 @@ func (p *picker) addRows(content []byte, count int, encoding parquet.Encoding) (
 	return p.addWords(content)
 }
 
-// skipNulls turns the wanted rows of a page into the numbers of their values.
+// skipNulls turns the wanted rows of a page into the numbers of their values, and notes those that have none.
 func (p *picker) skipNulls(stored []byte, count int) (err error) {
 	var allPresent [binary.MaxVarintLen64 + 4]byte
 	if slices.Equal(stored, appendRun(allPresent[:0], 1, count, 1)) {
@@ -144,26 +138,32 @@ func (p *picker) skipNulls(stored []byte, count int) (err error) {
 			present += int(p.levels[row] & 1)
 		}
 		if p.wanted[i] = present; p.levels[at] == 0 {
-			p.wanted[i] = noValue
+			p.wanted[i], p.nulls = noValue, p.nulls+1
+			bitutil.ClearBit(p.valid, p.count+i)
 		}
 	}
 	return nil
 }
 
 func (p *picker) addWords(plain []byte) error {
-	var zero [8]byte
-	content, width := p.content, p.width
-	for _, number := range p.wanted {
-		switch {
-		case number == noValue:
-			content = append(content, zero[:width]...)
-		case (number+1)*width > len(plain):
+	start := len(p.content)
+	p.content = p.content[:start+p.width*len(p.wanted)] // there is room for all rows, and it holds zeros
+	if p.width == 4 {
+		return pickWords(arrow.GetData[int32](p.content[start:]), arrow.GetData[int32](plain), p.wanted)
+	}
+	return pickWords(arrow.GetData[int64](p.content[start:]), arrow.GetData[int64](plain), p.wanted)
+}
+
+// pickWords reads values that need not be aligned on the processors that we build for.
+func pickWords[T int32 | int64](picked, values []T, numbers []int) error {
+	for i, number := range numbers {
+		if number >= len(values) {
 			return errShortPage
-		default:
-			content = append(content, plain[number*width:][:width]...)
+		}
+		if number != noValue {
+			picked[i] = values[number]
 		}
 	}
-	p.content = content
 	return nil
 }
 

@@ -105,6 +105,7 @@ type reader struct {
 	visit      Visit
 	picked     func(rows.Piece) error
 	properties *parquet.ReaderProperties
+	idlePages  chan pageReader
 
 	file    *file.Reader
 	arrow   *pqarrow.FileReader
@@ -114,7 +115,8 @@ type reader struct {
 }
 
 func newReader(path string, source io.ReaderAt) *reader {
-	return &reader{path: path, source: &watched{ReaderAt: source}, properties: parquet.NewReaderProperties(memory.DefaultAllocator)}
+	return &reader{path: path, source: &watched{ReaderAt: source}, properties: parquet.NewReaderProperties(memory.DefaultAllocator),
+		idlePages: make(chan pageReader, columnsAtOnce)}
 }
 
 // failed blames the file, unless it could not be fetched or the work was called off.

@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
@@ -19,9 +21,7 @@ import (
 // Scattered rows are picked out of a row group's pages as those are decoded, which spares building and collecting Arrow
 // arrays of all their neighbours.
 const (
-	sparseBelow  = 2 // one row in so many
-	sparseBuffer = 256 << 10
-
+	sparseBelow   = 2 // one row in so many
 	columnsAtOnce = 3
 )
 
@@ -49,8 +49,7 @@ func (r *reader) pickGroup(ctx context.Context, group int, offsets []int64) (pie
 			return piece, errNotFlat
 		}
 	}
-	defer func(size int64) { r.properties.BufferSize = size }(r.properties.BufferSize)
-	r.properties.BufferedStreamEnabled, r.properties.BufferSize = true, sparseBuffer
+	r.properties.BufferedStreamEnabled = true
 	piece = rows.Piece{Len: len(offsets), Columns: make([]arrow.Array, len(r.fields))}
 	var columns errgroup.Group
 	columns.SetLimit(columnsAtOnce)
@@ -85,11 +84,11 @@ func (r *reader) pickColumn(group *file.RowGroupReader, leaf int, offsets []int6
 	if err != nil {
 		return nil, err
 	}
-	pages, err := group.GetColumnPageReader(leaf)
+	pages, err := r.pagesOf(group, leaf, chunk)
 	if err != nil {
 		return nil, err
 	}
-	defer pages.Close()
+	defer func() { r.idlePages <- pages }()
 	for !p.done() {
 		if !pages.Next() {
 			return nil, cmp.Or(pages.Err(), io.ErrUnexpectedEOF)
@@ -99,4 +98,32 @@ func (r *reader) pickColumn(group *file.RowGroupReader, leaf int, offsets []int6
 		}
 	}
 	return p.array(field.Field.Type), nil
+}
+
+// pageReader is kept from one column chunk to the next, since its buffers are larger than what is picked.
+type pageReader struct {
+	file.PageReader
+	stream parquet.BufferedReader
+}
+
+func (r *reader) pagesOf(group *file.RowGroupReader, leaf int, chunk *metadata.ColumnChunkMetaData) (pages pageReader, err error) {
+	start, length := chunk.DataPageOffset(), chunk.TotalCompressedSize()
+	if chunk.HasDictionaryPage() && chunk.DictionaryPageOffset() > 0 {
+		start = min(start, chunk.DictionaryPageOffset())
+	}
+	select {
+	case pages = <-r.idlePages:
+	default:
+		if pages.PageReader, err = group.GetColumnPageReader(leaf); err != nil {
+			return pages, err
+		}
+	}
+	if pages.stream == nil || int64(pages.stream.BufferSize()) < min(length, r.properties.BufferSize) {
+		if pages.stream, err = r.properties.GetStream(r.source, start, length); err != nil {
+			return pages, err
+		}
+	}
+	pages.stream.Reset(io.NewSectionReader(r.source, start, length))
+	pages.Reset(pages.stream, chunk.NumValues(), chunk.Compression(), nil)
+	return pages, pages.Err()
 }
