@@ -21,7 +21,8 @@ import (
 // keys of several windows at once, and keeps each window's rows on disk until its turn. A wrong guess only costs
 // time: a key that was not foreseen, or has been written since, is recalled as any other.
 
-// Lead gives the batches that will be written after the present one, each once, until it returns false.
+// Lead gives the batches that will be written after the present one, each once, until it returns false. A batch is
+// valid until the next call.
 type Lead func() (cdc.Batch, bool)
 
 const (
@@ -38,6 +39,7 @@ type foresight struct {
 	turns    []int32        // by key, the first window that needs it, until that key is written
 	previous []*spool.Spool // by turn
 	turn     int32
+	dealt    int64 // bytes of previous rows; the first that come stay in memory
 }
 
 // Foreseeing runs a replay whose coming changes the lead gives. Meanwhile each window is written while the next is
@@ -202,7 +204,7 @@ func (f *foresight) deal(w *window, pieces []rows.Piece) error {
 			return errNoRoom
 		}
 		previous.Append(spool.Entry{Batch: batch, Runs: []spool.Run{{}}})
-		if previous.Spill() != nil { // a full disk must not stop the flush that would free it
+		if f.dealt += batch.Size(); f.dealt > w.Memory && previous.Spill() != nil { // a full disk must not stop the flush that would free it
 			return errNoRoom
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"slices"
 
 	"github.com/tailwater-cdc/tailwater/cdc"
@@ -94,12 +93,14 @@ func (c *commit) checkKeys(place uint64) error {
 
 // replay writes the spool from one Seq up to another. If adapt is not nil, it gives the batch to write for each entry.
 func (c *commit) replay(ctx context.Context, from, to uint64, adapt func(spool.Entry) (cdc.Batch, error)) error {
-	ahead := &lookout{shape: c.shape}
+	ahead := &lookout{spool: c.spool, shape: c.shape, from: from, to: to, latest: from}
+	defer ahead.close()
 	replay := func() error {
 		for entry, err := range c.spool.Read(from, to) {
-			if ahead.by--; err != nil {
+			if err != nil {
 				return err
 			}
+			ahead.follow(entry)
 			change := keep.Change{Entry: entry, Unborn: c.unborn(entry)}
 			if adapt != nil {
 				if change.Batch, err = adapt(entry); err != nil {
@@ -115,29 +116,7 @@ func (c *commit) replay(ctx context.Context, from, to uint64, adapt func(spool.E
 	if c.keeper == nil {
 		return replay()
 	}
-	var stop func()
-	ahead.next, stop = iter.Pull2(c.spool.Read(from, to))
-	defer stop()
 	return c.keeper.Foreseeing(ctx, ahead.lead, replay)
-}
-
-// lookout reads the spool in front of a replay.
-type lookout struct {
-	shape sink.Shape
-	next  func() (spool.Entry, error, bool)
-	by    int // entries beyond the one that is being written; below 0 while it has not been asked
-}
-
-func (l *lookout) lead() (cdc.Batch, bool) {
-	entry, err, more := l.next()
-	for l.by++; l.by <= 0 && more; l.by++ {
-		entry, err, more = l.next()
-	}
-	if err != nil || !more { // the replay will meet a failure itself
-		return cdc.Batch{}, false
-	}
-	batch, err := convert.ToShape(entry.Batch, l.shape)
-	return batch, err == nil
 }
 
 // settle gives the writer what the keeper has gathered. It comes before finish.

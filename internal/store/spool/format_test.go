@@ -14,7 +14,7 @@ func TestANewerFrameIsRefusedAndNotTakenForLost(t *testing.T) {
 	var body tally
 	_, _ = body.Write(frame[headerBytes:])
 	binary.LittleEndian.PutUint32(frame, body.seal(frame))
-	_, _, err := (&frameReader{file: bytes.NewReader(frame), end: int64(len(frame))}).next(0, None)
+	_, _, err := (&frameReader{room: freshRoom, file: bytes.NewReader(frame), end: int64(len(frame))}).next(0, None)
 	require.ErrorContains(t, err, "run the newer release")
 	require.NotErrorIs(t, err, ErrLost)
 }

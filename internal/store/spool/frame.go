@@ -131,6 +131,7 @@ func writeValues(out io.Writer, batch cdc.Batch) error {
 type frameReader struct {
 	file    io.ReaderAt
 	at, end int64
+	room    func(size int) []byte // for the values of a frame
 }
 
 func (r *frameReader) more() bool { return r.at < r.end }
@@ -150,7 +151,7 @@ func (r *frameReader) next(from, to uint64) (entry Entry, wanted bool, err error
 	var described, values []byte
 	content := io.NewSectionReader(r.file, start, length)
 	if wanted = header.Last >= from && header.First < to; wanted {
-		described, values = make([]byte, header.Description), make([]byte, header.Values)
+		described, values = make([]byte, header.Description), r.room(int(header.Values))
 		if _, err = io.ReadFull(content, described); err == nil {
 			_, err = io.ReadFull(content, values)
 		}
@@ -166,6 +167,9 @@ func (r *frameReader) next(from, to uint64) (entry Entry, wanted bool, err error
 	if header.Version != frameVersion {
 		return entry, false, fmt.Errorf("the spool has format version %d, and this release reads %d; run the newer release that wrote it",
 			header.Version, frameVersion)
+	}
+	if header.First >= to { // and so is that of every later frame
+		r.at = r.end
 	}
 	if !wanted {
 		return entry, false, nil

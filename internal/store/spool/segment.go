@@ -153,7 +153,7 @@ func (s *Spool) remove(file Segment) {
 	_ = s.disk.Remove(file.Name) // Sweep takes what stays
 }
 
-func (s *Spool) readSegment(seg Segment, from, to uint64) iter.Seq2[Entry, error] {
+func (s *Spool) readSegment(seg Segment, from, to uint64, room func(int) []byte) iter.Seq2[Entry, error] {
 	to = min(to, seg.Last+1)
 	return func(yield func(Entry, error) bool) {
 		file, err := s.disk.Open(seg.Name)
@@ -166,7 +166,7 @@ func (s *Spool) readSegment(seg Segment, from, to uint64) iter.Seq2[Entry, error
 		}
 		defer func() { _ = file.Close() }()
 		watched := &watchedFile{file: file}
-		for frames := (&frameReader{file: watched, end: seg.Length}); frames.more(); {
+		for frames := (&frameReader{file: watched, end: seg.Length, room: room}); frames.more(); {
 			entry, wanted, err := frames.next(from, to)
 			if watched.failure != nil {
 				err = fmt.Errorf("read the spool: %w", watched.failure)

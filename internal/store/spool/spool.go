@@ -164,6 +164,21 @@ const heldByReader = 8 << 20
 
 // Read yields the transactions from one place up to another. Trim may run meanwhile: what it removes is passed over.
 func (s *Spool) Read(from, to uint64) iter.Seq2[Entry, error] {
+	return s.entries(from, to, freshRoom)
+}
+
+func freshRoom(size int) []byte { return make([]byte, size) }
+
+// Skim is Read for a reader that is done with an entry's values when it takes the next, which may use their memory.
+func (s *Spool) Skim(from, to uint64) iter.Seq2[Entry, error] {
+	var buffer []byte
+	return s.entries(from, to, func(size int) []byte {
+		buffer = slices.Grow(buffer[:0], size)
+		return buffer[:size]
+	})
+}
+
+func (s *Spool) entries(from, to uint64, room func(int) []byte) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		s.mu.Lock()
 		if s.inMemory > heldByReader && len(s.filesBetween(from, to)) > 0 {
@@ -177,7 +192,7 @@ func (s *Spool) Read(from, to uint64) iter.Seq2[Entry, error] {
 			return
 		}
 		for _, file := range files {
-			for entry, err := range s.readSegment(file, from, to) {
+			for entry, err := range s.readSegment(file, from, to, room) {
 				if err != nil && s.wasTrimmed(file, resets) {
 					break
 				}

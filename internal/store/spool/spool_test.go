@@ -216,7 +216,7 @@ func FuzzFrame(f *testing.F) {
 	f.Add(seed[:headerBytes])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		fuzztest.LimitAllocation(t, 16*len(data))
-		got, wanted, err := (&frameReader{file: bytes.NewReader(data), end: int64(len(data))}).next(0, None)
+		got, wanted, err := (&frameReader{room: freshRoom, file: bytes.NewReader(data), end: int64(len(data))}).next(0, None)
 		if err == nil && (!wanted || !bytes.HasPrefix(data, seed) || !reflect.DeepEqual(describe(got), describe(entry))) {
 			t.Errorf("a damaged frame gave %+v", got)
 		}
