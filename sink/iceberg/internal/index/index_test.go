@@ -97,6 +97,32 @@ func TestOnlyMarkedSpacesOutliveARestart(t *testing.T) {
 	}
 }
 
+func TestManyKeysAreFoundAtOnce(t *testing.T) {
+	const count = 20_000
+	x, space := New(t.TempDir(), zap.NewNop()), NewSpace()
+	defer x.Close()
+	must(t, fill(t, x, space, count).Fill(t.Context()))
+	for _, sought := range []uint64{0, 1, 4097, 2*count + 5} {
+		var keys rows.Keys
+		for n := range sought {
+			keys.Add(keyOf(n))
+		}
+		places, err := x.FindAll(space, &keys)
+		if err != nil || len(places) != keys.Len() {
+			t.Fatalf("%d keys have %d places: %v", sought, len(places), err)
+		}
+		for n, got := range places {
+			var want Location
+			if n%2 == 0 && n < 2*count {
+				want = Location{File: 7, Row: uint32(n / 2)}
+			}
+			if got != want {
+				t.Fatalf("key %d of %d is at %+v, not %+v", n, sought, got, want)
+			}
+		}
+	}
+}
+
 const benchKeys = 1_000_000
 
 func BenchmarkSortRandomKeys(b *testing.B) {

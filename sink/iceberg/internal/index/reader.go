@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tailwater-cdc/tailwater/internal/base/rows"
 )
 
 // ErrDamaged means that a space could not be read, and must be forgotten.
@@ -52,6 +55,27 @@ func (r *Reader) Find(key []byte) (Location, error) {
 		}
 	}
 	return Location{}, nil
+}
+
+// FindAll returns the locations of ascending keys. Several readers share many keys between them.
+func (x *Index) FindAll(space Space, keys *rows.Keys) ([]Location, error) {
+	const readers, leastShare = 4, 4096
+	places, share := make([]Location, keys.Len()), max(leastShare, keys.Len()/readers+1)
+	var group errgroup.Group
+	for from := 0; from < len(places); from += share {
+		group.Go(func() error {
+			r, err := x.Read(space)
+			if err != nil {
+				return err
+			}
+			defer r.Close()
+			for i := from; i < min(from+share, len(places)) && err == nil; i++ {
+				places[i], err = r.Find(keys.At(int32(i)))
+			}
+			return err
+		})
+	}
+	return places, group.Wait()
 }
 
 // Close releases the reader.

@@ -72,16 +72,13 @@ func (t *lakeTable) positionsOf(ctx context.Context, l *layout.Layout, keys cdc.
 	if err != nil {
 		return nil, err
 	}
-	reader, err := t.lake.index.Read(on.space)
+	places, err := t.lake.index.FindAll(on.space, encoded.Sorted())
 	if err != nil {
 		return nil, err
 	}
-	defer reader.Close()
 	found := datafile.Positions{}
-	for _, i := range encoded.Order() {
-		switch at, err := reader.Find(encoded.At(i)); {
-		case err != nil:
-			return nil, err
+	for _, at := range places {
+		switch {
 		case at.Exists() && on.files.Data[at.File] == nil:
 			return nil, index.ErrDamaged
 		case at.Exists():

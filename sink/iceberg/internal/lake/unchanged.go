@@ -72,10 +72,6 @@ func (w *writer) writeHeirs(ctx context.Context, heirs []heir, origins map[int][
 
 // locate finds the rows of ascending keys, among this writer's earlier rows and then in its base, whose files it returns.
 func (w *writer) locate(ctx context.Context, keys *rows.Keys) (places []index.Location, files *manifest.Files, err error) {
-	places, written := make([]index.Location, keys.Len()), make([]bool, keys.Len())
-	if err := w.changes.Find(keys, func(i int32, at index.Location) { places[i], written[i] = at, true }); err != nil {
-		return nil, nil, err
-	}
 	err = w.table.inTurn(ctx, func() error {
 		if err := w.checkHead(ctx); err != nil {
 			return err
@@ -85,19 +81,13 @@ func (w *writer) locate(ctx context.Context, keys *rows.Keys) (places []index.Lo
 			return err
 		}
 		files = on.files
-		reader, err := w.table.lake.index.Read(on.space)
-		if err != nil {
-			return err
-		}
-		defer reader.Close()
-		for i := 0; i < len(places) && err == nil; i++ {
-			if !written[i] {
-				places[i], err = reader.Find(keys.At(int32(i)))
-			}
-		}
+		places, err = w.table.lake.index.FindAll(on.space, keys)
 		return err
 	})
-	return places, files, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return places, files, w.changes.Find(keys, func(i int32, at index.Location) { places[i] = at })
 }
 
 func (w *writer) fetch(ctx context.Context, files *manifest.Files, id uint64, wanted *roaring.Bitmap, waiting []int32, origins map[int][]origin) error {
