@@ -98,60 +98,71 @@ func (g *gatherer) recall(ctx context.Context, w *window, visit func(key int32, 
 	return w.restore(g.recalled(ctx, w.keysOf(others)), visit)
 }
 
-// lookAhead begins a round with this window, if more are to come.
+// lookAhead begins a round with this window, if more are to come. It numbers one window's keys while it reads the next's.
 func (g *gatherer) lookAhead(ctx context.Context, w *window) error {
-	batch, more := g.lead()
-	if !more {
-		return nil
+	coming, more, err := g.comingKeys(w)
+	if err != nil || coming == nil && !more {
+		return err
 	}
-	f := &foresight{keys: rows.NewNumbering(len(w.first)), turns: make([]int32, len(w.first))}
-	for key := range w.first {
-		f.keys.Add(w.numbers.Key(int32(key)))
-	}
-	sought, turn := []cdc.Batch{w.keysOf(w.first)}, int32(1)
-	var taken, gathered int64
-	for ; more && !batch.Truncate; batch, more = g.lead() {
-		keys, err := f.note(w, batch, g.needsPrevious, turn)
-		if err != nil {
-			return err
-		}
-		if keys.Len() > 0 {
-			sought, taken = append(sought, keys), taken+3*keys.Size()+int64(keys.Len())*bytesPerKey
-		}
-		if gathered += weigh(batch); gathered < g.Memory {
-			continue
-		}
-		if taken >= foresightWindows*g.Memory || turn+1 == maxTurns {
+	f := &foresight{keys: rows.NewNumbering(len(w.first)), previous: []*spool.Spool{g.Scratch.Scratch()}}
+	sought := []cdc.Batch{f.note(w, w.keysOf(w.first), 0)}
+	var taken int64
+	var noting task.Task
+	for {
+		keys, turn := coming, int32(len(f.previous))
+		f.previous = append(f.previous, g.Scratch.Scratch())
+		more = more && taken < foresightWindows*g.Memory && len(f.previous) < maxTurns
+		noting.Start(func() error {
+			for _, some := range keys {
+				fresh := f.note(w, some, turn)
+				sought, taken = append(sought, fresh), taken+3*fresh.Size()+int64(fresh.Len())*bytesPerKey
+			}
+			return nil
+		})
+		if !more {
 			break
 		}
-		turn, gathered = turn+1, 0
+		coming, more, err = g.comingKeys(w)
+		if err := cmp.Or(noting.Wait(), err); err != nil {
+			return err
+		}
 	}
-	for range turn + 1 {
-		f.previous = append(f.previous, g.Scratch.Scratch())
-	}
+	_ = noting.Wait() // it cannot fail
 	g.foreseen = f
 	return f.fetch(w, g.recalled(ctx, concat(sought)))
 }
 
-// note gives a turn to the new keys of a batch, and returns a copy of them which does not keep the batch in memory.
-func (f *foresight) note(w *window, batch cdc.Batch, needsPrevious func(cdc.Op) bool, turn int32) (keys cdc.Batch, err error) {
-	if !slices.ContainsFunc(batch.Ops, needsPrevious) {
-		return keys, nil
+// comingKeys copies the keys whose previous rows the lead's next window needs, and reports whether the round may go on.
+func (g *gatherer) comingKeys(w *window) (coming []cdc.Batch, more bool, err error) {
+	for gathered := int64(0); gathered < g.Memory; {
+		batch, more := g.lead()
+		if !more || batch.Truncate {
+			return coming, false, nil
+		}
+		if gathered += weigh(batch); !slices.ContainsFunc(batch.Ops, g.needsPrevious) {
+			continue
+		}
+		keys := filter(w.keysIn(batch), func(row int) bool { return g.needsPrevious(batch.Ops[row]) }, 0)
+		for i, v := range keys.Vectors { // they may still be the lead's
+			if keys.Vectors[i].Values, err = array.Concatenate([]arrow.Array{v.Values}, memory.DefaultAllocator); err != nil {
+				return nil, false, err
+			}
+		}
+		coming = append(coming, keys)
 	}
-	key := w.keyOf(w.pieceOf(batch))
-	_, fresh := f.keys.Of(key, batch.Len(), func(row int) bool { return needsPrevious(batch.Ops[row]) })
-	picks := make([]rows.Pick, len(fresh))
-	for i, row := range fresh {
-		f.turns, picks[i].Row = append(f.turns, turn), row
-	}
-	keys.Ops = make([]cdc.Op, len(picks))
-	for i := 0; i < len(key) && len(picks) > 0 && err == nil; i++ {
-		c := w.Shape.Columns[w.key[i]]
-		v := cdc.Vector{ID: c.ID, Type: c.Type}
-		v.Values, err = array.Concatenate([]arrow.Array{rows.Gather(key[i:i+1], picks)}, memory.DefaultAllocator)
-		keys.Vectors = append(keys.Vectors, v)
-	}
-	return keys, err
+	return coming, true, nil
+}
+
+// note gives a turn to those of some keys that are new, and returns them.
+func (f *foresight) note(w *window, keys cdc.Batch, turn int32) cdc.Batch {
+	numbers, _ := f.keys.Of(w.keyOf(w.pieceOf(keys)), keys.Len(), func(int) bool { return true })
+	return filter(keys, func(row int) bool {
+		fresh := int(numbers[row]) == len(f.turns)
+		if fresh {
+			f.turns = append(f.turns, turn)
+		}
+		return fresh
+	}, 0)
 }
 
 // fetch puts each recalled row with its turn. It fails with errNoRoom if they are too large for their windows, or for the disk.

@@ -140,6 +140,16 @@ func (w *window) keysOf(picks []rows.Pick) cdc.Batch {
 	return keys
 }
 
+// keysIn leaves only the source's key of a batch.
+func (w *window) keysIn(batch cdc.Batch) cdc.Batch {
+	keys := cdc.Batch{Ops: make([]cdc.Op, batch.Len())}
+	for _, column := range w.key {
+		v, _ := batch.Vector(w.Shape.Columns[column].ID)
+		keys.Vectors = append(keys.Vectors, v)
+	}
+	return keys
+}
+
 // restore holds previous rows, and visits those of the numbered keys.
 func (w *window) restore(previous iter.Seq2[cdc.Batch, error], visit func(key int32, previous row)) error {
 	for batch, err := range previous {
