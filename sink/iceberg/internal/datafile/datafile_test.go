@@ -2,8 +2,11 @@ package datafile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,6 +87,30 @@ func TestReadTouchesOnlyTheNeededGroupsAndColumns(t *testing.T) {
 	}))
 	if strings.Join(got, ",") != "row 9000,row 9002,row 79999" || counter.bytes > file.Size/20 {
 		t.Errorf("reading %d of %d bytes gave %q", counter.bytes, file.Size, got)
+	}
+}
+
+func TestAFlippedBitIsCalledDamageOrPasses(t *testing.T) {
+	l, pieces := arranged(t, sinktest.Plain(), sinktest.Numbered(0, 100, ""))
+	file := write(t, l, pieces, 1)
+	sound, err := os.ReadFile(file.Path)
+	must(t, err)
+	random, refused := rand.New(rand.NewPCG(1, 2)), 0
+	for at := range slices.Repeat(sound, 2) {
+		damaged := slices.Clone(sound)
+		damaged[at%len(sound)] ^= 1 << random.IntN(8)
+		must(t, os.WriteFile(file.Path, damaged, 0o600))
+		for _, wanted := range []*roaring.Bitmap{roaring.BitmapOf(5, 99), All(file)} {
+			err := ReadExactly(t.Context(), store.New("", nil), file, l.Fields, wanted, func(rows.Piece) error { return nil })
+			if errors.Is(err, store.ErrDamaged) {
+				refused++
+			} else if err != nil {
+				t.Fatalf("a flip in byte %d gives %v", at%len(sound), err)
+			}
+		}
+	}
+	if refused < len(sound)/2 {
+		t.Errorf("of a file of %d bytes, only %d readings were refused", len(sound), refused)
 	}
 }
 

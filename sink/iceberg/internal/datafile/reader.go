@@ -27,7 +27,11 @@ const (
 	batchRows   = 8192
 	batchBytes  = 2 << 20
 	streamAbove = 16 << 20 // a larger row group is read a buffer at a time
+
+	largestChunk = 1 << 40 // only a damaged footer gives a column more bytes in one row group
 )
+
+var errInvalid = errors.New("it is not valid Parquet")
 
 // Visit receives consecutive rows, of which the first has that position in its file.
 type Visit func(first uint32, piece rows.Piece) error
@@ -127,6 +131,13 @@ func (r *reader) failed(ctx context.Context, err error) error {
 	return store.Damaged(r.path, err)
 }
 
+// guard is deferred around the Parquet library, which panics at some damaged files.
+func guard(err *error) {
+	if recover() != nil { // its message may quote values
+		*err = errInvalid
+	}
+}
+
 // watched notes a failure of the storage, which the Parquet library does not tell apart from bad content.
 type watched struct {
 	io.ReaderAt
@@ -142,6 +153,7 @@ func (w *watched) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func (r *reader) open(size int64) (err error) {
+	defer guard(&err)
 	r.properties.BufferSize = 1 << 20
 	r.properties.MaxCompressedPageSize, r.properties.MaxUncompressedPageSize = 1<<31-1, 1<<31-1 // a page holds whole values
 	if r.file, err = file.NewParquetReader(io.NewSectionReader(r.source, 0, size), file.WithReadProps(r.properties)); err != nil {
@@ -155,6 +167,13 @@ func (r *reader) open(size int64) (err error) {
 			return errors.New("the file has no field ids, so it was added by another tool")
 		}
 		r.leafOf[id] = leaf
+	}
+	for _, group := range r.file.MetaData().RowGroups {
+		for leaf := range stored.NumColumns() {
+			if size := group.Columns[leaf].MetaData.TotalUncompressedSize; size < 0 || size > largestChunk || group.NumRows < 0 {
+				return errInvalid
+			}
+		}
 	}
 	r.targets = map[int]int{}
 	for i, field := range r.fields {
@@ -192,7 +211,7 @@ func (r *reader) readGroup(ctx context.Context, group int, first, end int64) err
 	var records pqarrow.RecordReader
 	if len(r.leaves) > 0 {
 		var err error
-		if records, err = r.arrow.GetRecordReader(ctx, r.leaves, []int{group}); err != nil {
+		if records, err = r.records(ctx, group); err != nil {
 			return r.failed(ctx, err)
 		}
 		defer records.Release()
@@ -214,7 +233,13 @@ func (r *reader) readGroup(ctx context.Context, group int, first, end int64) err
 	return ctx.Err()
 }
 
-func (r *reader) fill(ctx context.Context, records pqarrow.RecordReader, piece *rows.Piece) error {
+func (r *reader) records(ctx context.Context, group int) (_ pqarrow.RecordReader, err error) {
+	defer guard(&err)
+	return r.arrow.GetRecordReader(ctx, r.leaves, []int{group})
+}
+
+func (r *reader) fill(ctx context.Context, records pqarrow.RecordReader, piece *rows.Piece) (err error) {
+	defer guard(&err)
 	record, err := records.Read()
 	if err != nil {
 		return err

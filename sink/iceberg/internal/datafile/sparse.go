@@ -70,7 +70,8 @@ func (r *reader) pickGroup(ctx context.Context, group int, offsets []int64) (pie
 	return piece, cmp.Or(columns.Wait(), ctx.Err())
 }
 
-func (r *reader) pickColumn(group *file.RowGroupReader, leaf int, offsets []int64) (arrow.Array, error) {
+func (r *reader) pickColumn(group *file.RowGroupReader, leaf int, offsets []int64) (_ arrow.Array, err error) {
+	defer guard(&err)
 	field, err := r.arrow.Manifest.GetColumnField(leaf)
 	if err != nil {
 		return nil, err
