@@ -23,6 +23,9 @@ type Marks struct {
 	// Filtered says that a row may come back without its insert, because `where` kept that out. It must not take the
 	// values that the log leaves out from a kept row.
 	Filtered bool
+	// Defaults are the constants of columns that a copy adds. It gives none to the kept rows of its base, though some
+	// of those were deleted after such a column came.
+	Defaults []cdc.Vector
 
 	place        uint64
 	transactions int64
@@ -87,6 +90,7 @@ func (m *Marks) mark(ctx context.Context, w *window) (iter.Seq[cdc.Batch], error
 			return nil, err
 		}
 	}
+	w.holdDefaults(m.Defaults)
 	var passing []cdc.Batch
 	for i, p := range w.parts {
 		passes := slices.Contains(p.batch.Ops, cdc.Upsert) // or kept rows would be written again for nothing
@@ -138,6 +142,11 @@ func (m *Marks) follow(w *window, piece int32, keys []deletedKey, passes bool) (
 
 func (m *Marks) remove(w *window, key *deletedKey, p part, how circumstances) {
 	provisional := m.Provisional != 0 && p.cause != Found && max(key.deletedAt, key.archivedAt) == m.Provisional
+	if kept := key.stored.exists && !key.live() && key.row == key.stored.row; kept && (provisional || max(key.deletedAt, key.archivedAt) == how.at) {
+		for i, constant := range m.Defaults {
+			key.row = w.withDefault(key.row, constant.ID, i, p)
+		}
+	}
 	switch {
 	case !key.live() && !provisional:
 		return

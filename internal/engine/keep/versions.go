@@ -122,7 +122,6 @@ type lines struct {
 	versions *Versions
 	keys     []line
 	ended    []version
-	defaults []rows.Pick // for each of Versions.Defaults
 }
 
 func (v *Versions) version(ctx context.Context, w *window) (iter.Seq[cdc.Batch], error) {
@@ -138,9 +137,7 @@ func (v *Versions) version(ctx context.Context, w *window) (iter.Seq[cdc.Batch],
 			return nil, err
 		}
 	}
-	for _, constant := range v.Defaults {
-		l.defaults = append(l.defaults, rows.Pick{Source: w.hold(cdc.Batch{Ops: make([]cdc.Op, 1), Vectors: []cdc.Vector{constant}})})
-	}
+	w.holdDefaults(v.Defaults)
 	for piece, p := range w.parts {
 		var moved version
 		for i, number := range keysOf[piece] {
@@ -183,10 +180,9 @@ func (l *lines) restore(key int32, r row) {
 
 func (l *lines) takeDefaults(key *line, p part) {
 	for i, constant := range l.versions.Defaults {
-		column, latest := l.columns[constant.ID], &key.latest
-		older := latest.current() && latest.archivedAt == 0 && latest.number <= l.versions.born[constant.ID]
-		if older && !slices.Contains(p.unborn, constant.ID) && l.isNull(latest.row, column) {
-			latest.row, key.changed = l.with(latest.row, column, l.defaults[i]), true
+		if latest := &key.latest; latest.current() && latest.archivedAt == 0 && latest.number <= l.versions.born[constant.ID] {
+			filled := l.withDefault(latest.row, constant.ID, i, p)
+			latest.row, key.changed = filled, key.changed || filled != latest.row
 		}
 	}
 }

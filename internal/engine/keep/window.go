@@ -30,6 +30,7 @@ type window struct {
 	foreseen [][]int32       // by part and row, the key's number in the round of foresight, or -1
 	buffer   []byte
 
+	defaults     []rows.Pick
 	patches      []patch
 	recalledRows int
 	recalledSize int64
@@ -194,6 +195,21 @@ func (w *window) isNull(r row, column int) bool { return rows.IsNull(w.value(r, 
 func (w *window) with(r row, column int, value rows.Pick) row {
 	w.patches = append(w.patches, patch{column, value, r.patch})
 	return row{r.Pick, int32(len(w.patches))}
+}
+
+// holdDefaults takes the constants of new columns, each as one row.
+func (w *window) holdDefaults(constants []cdc.Vector) {
+	for _, constant := range constants {
+		w.defaults = append(w.defaults, rows.Pick{Source: w.hold(cdc.Batch{Ops: make([]cdc.Op, 1), Vectors: []cdc.Vector{constant}})})
+	}
+}
+
+// withDefault gives a row from before a column its constant, which is the nth, if the column had come by the time of a part.
+func (w *window) withDefault(r row, id schema.ColumnID, nth int, p part) row {
+	if column := w.columns[id]; !slices.Contains(p.unborn, id) && w.isNull(r, column) {
+		return w.with(r, column, w.defaults[nth])
+	}
+	return r
 }
 
 // recalledFrom returns the row with another's values in place of those that it kept from a recalled row.

@@ -235,17 +235,7 @@ func replayPastSwap(ctx context.Context, h *historyCommit, t *ledger.Table) erro
 			labels = append(labels, follow.Step{Column: step.Column, Place: step.Place, Labels: step.Labels})
 		}
 	}
-	for _, step := range convert.Compose(owed.Steps) {
-		column, present := h.shape.Column(step.Column)
-		if waited := t.History.Applied <= step.Place; !step.Added || step.Fill == nil || !present || !waited {
-			continue
-		}
-		v, _ := step.Fill.Vector(step.Column)
-		row, err := convert.ToShape(cdc.Batch{Ops: []cdc.Op{cdc.Upsert}, Vectors: []cdc.Vector{v}}, sink.Shape{Columns: []sink.Column{column}})
-		if err == nil {
-			h.versions.Defaults = append(h.versions.Defaults, row.Vectors[0])
-		}
-	}
+	h.versions.Defaults = defaultsOf(owed.Steps, h.shape, t.History.Applied)
 	var text []schema.ColumnID
 	aside := map[schema.ColumnID]schema.ColumnID{}
 	for _, fill := range owed.Fills {

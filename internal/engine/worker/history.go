@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/base/task"
+	"github.com/tailwater-cdc/tailwater/internal/engine/convert"
 	"github.com/tailwater-cdc/tailwater/internal/engine/keep"
 	"github.com/tailwater-cdc/tailwater/internal/engine/ledger"
 	"github.com/tailwater-cdc/tailwater/internal/model/follow"
@@ -37,6 +39,22 @@ func (w *Worker) keepRows(c *commit, record *follow.Table, undated time.Time) (*
 	marks := keep.NewMarks(target)
 	c.keeper, c.undated = marks, undated.UnixMicro()
 	return marks, nil
+}
+
+// defaultsOf lists the constants of the columns that were added from a place on.
+func defaultsOf(steps []follow.Step, shape sink.Shape, from uint64) (constants []cdc.Vector) {
+	for _, step := range convert.Compose(steps) {
+		column, present := shape.Column(step.Column)
+		if !step.Added || step.Fill == nil || !present || step.Place < from {
+			continue
+		}
+		v, _ := step.Fill.Vector(step.Column)
+		row, err := convert.ToShape(cdc.Batch{Ops: []cdc.Op{cdc.Upsert}, Vectors: []cdc.Vector{v}}, sink.Shape{Columns: []sink.Column{column}})
+		if err == nil {
+			constants = append(constants, row.Vectors[0])
+		}
+	}
+	return constants
 }
 
 // historyCommit is one open commit to the history.
