@@ -21,9 +21,9 @@ import (
 // keys of several windows at once, and keeps each window's rows on disk until its turn. A wrong guess only costs
 // time: a key that was not foreseen, or has been written since, is recalled as any other.
 
-// Lead gives the batches that will be written after the present one, each once, until it returns false. A batch is
-// valid until the next call.
-type Lead func() (cdc.Batch, bool)
+// Lead gives the entries that will be written after the present one, each once, until it returns false. An entry's
+// values are valid until the next call.
+type Lead func() (spool.Entry, bool)
 
 const (
 	// A round of foresight ends once its keys take the memory of so many windows, or at so many windows.
@@ -100,7 +100,9 @@ func (g *gatherer) recall(ctx context.Context, w *window, visit func(key int32, 
 
 // lookAhead begins a round with this window, if more are to come. It numbers one window's keys while it reads the next's.
 func (g *gatherer) lookAhead(ctx context.Context, w *window) error {
-	coming, more, err := g.comingKeys(w)
+	ahead := g.waiting
+	ahead.parts = slices.Clip(ahead.parts)
+	coming, more, err := g.comingKeys(w, &ahead)
 	if err != nil || coming == nil && !more {
 		return err
 	}
@@ -122,7 +124,7 @@ func (g *gatherer) lookAhead(ctx context.Context, w *window) error {
 		if !more {
 			break
 		}
-		coming, more, err = g.comingKeys(w)
+		coming, more, err = g.comingKeys(w, &ahead)
 		if err := cmp.Or(noting.Wait(), err); err != nil {
 			return err
 		}
@@ -132,25 +134,34 @@ func (g *gatherer) lookAhead(ctx context.Context, w *window) error {
 	return f.fetch(w, g.recalled(ctx, concat(sought)))
 }
 
-// comingKeys copies the keys whose previous rows the lead's next window needs, and reports whether the round may go on.
-func (g *gatherer) comingKeys(w *window) (coming []cdc.Batch, more bool, err error) {
-	for gathered := int64(0); gathered < g.Memory; {
-		batch, more := g.lead()
-		if !more || batch.Truncate {
-			return coming, false, nil
-		}
-		if gathered += weigh(batch); !slices.ContainsFunc(batch.Ops, g.needsPrevious) {
+// comingKeys cuts the next window as the replay will, and returns the keys whose previous rows that needs. It reports whether
+// the round may go on.
+func (g *gatherer) comingKeys(w *window, ahead *queue) (coming []cdc.Batch, more bool, err error) {
+	for more = true; more && ahead.weight < g.Memory; {
+		entry, given := g.lead()
+		if more = given && !entry.Batch.Truncate; !more || entry.Batch.Len() == 0 {
 			continue
 		}
-		keys := filter(w.keysIn(batch), func(row int) bool { return g.needsPrevious(batch.Ops[row]) }, 0)
-		for i, v := range keys.Vectors { // they may still be the lead's
-			if keys.Vectors[i].Values, err = array.Concatenate([]arrow.Array{v.Values}, memory.DefaultAllocator); err != nil {
+		p := partOf(entry.Batch)
+		p.batch = cdc.Batch{Ops: entry.Batch.Ops}
+		if slices.ContainsFunc(p.batch.Ops, g.needsPrevious) {
+			p.batch.Vectors = w.keysIn(entry.Batch).Vectors
+		}
+		for i, v := range p.batch.Vectors { // a copy, which does not need the lead's memory
+			if p.batch.Vectors[i].Values, err = array.Concatenate([]arrow.Array{v.Values}, memory.DefaultAllocator); err != nil {
 				return nil, false, err
 			}
 		}
-		coming = append(coming, keys)
+		ahead.push(p, entry.Runs)
 	}
-	return coming, true, nil
+	var parts []part
+	parts, *ahead = ahead.cut(ahead.rows, more)
+	for _, p := range parts {
+		if slices.ContainsFunc(p.batch.Ops, g.needsPrevious) {
+			coming = append(coming, filter(w.keysIn(p.batch), func(row int) bool { return g.needsPrevious(p.batch.Ops[row]) }, 0))
+		}
+	}
+	return coming, more, nil
 }
 
 // note gives a turn to those of some keys that are new, and returns them.

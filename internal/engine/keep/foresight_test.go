@@ -49,16 +49,16 @@ func replay(t *testing.T, start starter, changes, foretold []keep.Change) (lines
 	require.NoError(t, table.commit(func(target keep.Target) step {
 		target.Writer, target.Scratch = countingWriter{target.Writer, &recalls}, spool.Open(spool.Folder(scratch), spool.Manifest{})
 		s, written, led := newStep(target).(foreseer), 0, 0
-		next, stop := iter.Pull2(skim(t, foretold))
+		next, stop := iter.Pull2(spooled(t, foretold).Skim(0, spool.None)) // each batch overwrites the one before
 		defer stop()
-		lead := func() (cdc.Batch, bool) {
+		lead := func() (spool.Entry, bool) {
 			for ; led <= written; led++ {
 				_, _, _ = next()
 			}
 			entry, err, more := next()
 			require.NoError(t, err)
 			led++
-			return entry.Batch, more
+			return entry, more
 		}
 		require.NoError(t, s.Foreseeing(t.Context(), lead, func() (err error) {
 			for ; written < len(changes) && err == nil; written++ {
@@ -71,17 +71,18 @@ func replay(t *testing.T, start starter, changes, foretold []keep.Change) (lines
 	left, err := os.ReadDir(scratch)
 	require.NoError(t, err)
 	require.Empty(t, left)
+	table.checkSlots()
 	return table.lines(), recalls
 }
 
-// skim reads changes back from disk, so that each batch overwrites the one before.
-func skim(t *testing.T, changes []keep.Change) iter.Seq2[spool.Entry, error] {
+// spooled puts changes on disk.
+func spooled(t *testing.T, changes []keep.Change) *spool.Spool {
 	s := spool.Open(spool.Folder(t.TempDir()), spool.Manifest{})
 	for _, c := range changes {
 		s.Append(c.Entry)
 	}
 	require.NoError(t, s.Spill())
-	return s.Skim(0, spool.None)
+	return s
 }
 
 func randomChanges(random *rand.Rand) (changes []keep.Change) {

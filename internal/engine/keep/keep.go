@@ -68,9 +68,7 @@ type gatherer struct {
 	// needsPrevious tells the changes whose previous rows are recalled.
 	needsPrevious func(cdc.Op) bool
 
-	waiting []part
-	rows    int
-	size    int64
+	waiting queue
 	maxRows int // set once previous rows have turned out large
 
 	lead     Lead
@@ -78,28 +76,6 @@ type gatherer struct {
 	overlaps bool
 	writing  task.Task // of a window, which has the writer to itself
 }
-
-// part is some consecutive rows of one change.
-type part struct {
-	batch  cdc.Batch
-	rows   []circumstances
-	cause  Cause
-	unborn []schema.ColumnID
-}
-
-// circumstances is what is known of a row beyond its values.
-type circumstances struct {
-	transaction int64 // for a history, its version
-	at          int64
-	rekeyed     bool
-	evicted     bool
-}
-
-// bytesPerRow is about what a window takes for each row beyond its values.
-const bytesPerRow = 200
-
-// weigh is the memory that a batch takes in a window.
-func weigh(batch cdc.Batch) int64 { return batch.Size() + int64(batch.Len())*bytesPerRow }
 
 // add takes a change. Number gives each transaction a number that no other has.
 func (g *gatherer) add(ctx context.Context, c Change, number func(spool.Run) int64) error {
@@ -111,8 +87,8 @@ func (g *gatherer) add(ctx context.Context, c Change, number func(spool.Run) int
 	if c.Batch.Len() == 0 {
 		return nil
 	}
-	p := part{batch: c.Batch, rows: make([]circumstances, c.Batch.Len()), cause: c.Cause, unborn: c.Unborn}
-	p.batch.Truncate = false
+	p := partOf(c.Batch)
+	p.batch.Truncate, p.cause, p.unborn = false, c.Cause, c.Unborn
 	for i, run := range c.Runs {
 		end, of := len(p.rows), circumstances{transaction: number(run), at: run.At}
 		if i+1 < len(c.Runs) {
@@ -129,40 +105,46 @@ func (g *gatherer) add(ctx context.Context, c Change, number func(spool.Run) int
 	for _, row := range c.Evicted {
 		p.rows[row].evicted = true
 	}
-	g.waiting, g.rows, g.size = append(g.waiting, p), g.rows+len(p.rows), g.size+weigh(c.Batch)
-	if g.size < g.Memory {
-		return nil
+	for g.waiting.push(p, c.Runs); g.waiting.weight >= g.Memory && g.waiting.rows > 0; {
+		if err := g.writeWindow(ctx, true); err != nil {
+			return err
+		}
 	}
-	return g.Flush(ctx)
+	return nil
 }
 
 // Flush writes what has been gathered. It comes before the writer's commit.
 func (g *gatherer) Flush(ctx context.Context) error {
-	parts, left := g.waiting, g.rows
-	g.waiting, g.rows, g.size = nil, 0, 0
-	for left > 0 {
-		count := left
-		if g.maxRows > 0 {
-			count = min(left, g.maxRows)
-		}
-		first, rest := split(parts, count)
-		w := newWindow(g.Target, first, g.needsPrevious)
-		switch batches, err := g.process(ctx, w); {
-		case errors.Is(err, errNoRoom):
-			g.maxRows = max(1, min(count/2, 2*w.recalledRows))
-			g.forget()
-		case err != nil:
+	for g.waiting.rows > 0 {
+		if err := g.writeWindow(ctx, false); err != nil {
 			return err
-		default:
-			if err := g.write(ctx, w, batches); err != nil {
-				return err
-			}
-			if parts, left = rest, left-w.length; w.recalledSize < g.Memory/4 {
-				g.maxRows = min(2*g.maxRows, 1<<30)
-			}
 		}
 	}
 	return nil
+}
+
+// writeWindow writes the next window, or finds that it must be smaller. Open is as for queue.cut.
+func (g *gatherer) writeWindow(ctx context.Context, open bool) error {
+	before, count := g.waiting, g.waiting.rows
+	if g.maxRows > 0 {
+		count = min(count, g.maxRows)
+	}
+	parts, rest := before.cut(count, open)
+	w := newWindow(g.Target, parts, g.needsPrevious)
+	g.waiting = rest
+	batches, err := g.process(ctx, w)
+	if errors.Is(err, errNoRoom) {
+		g.waiting, g.maxRows = before, max(1, min(w.length/2, 2*w.recalledRows))
+		g.forget()
+		return nil
+	}
+	if err == nil {
+		err = g.write(ctx, w, batches)
+	}
+	if w.recalledSize < g.Memory/4 {
+		g.maxRows = min(2*g.maxRows, 1<<30)
+	}
+	return err
 }
 
 func (g *gatherer) write(ctx context.Context, w *window, batches iter.Seq[cdc.Batch]) error {
@@ -199,27 +181,6 @@ func (g *gatherer) recalled(ctx context.Context, keys cdc.Batch) iter.Seq2[cdc.B
 		keys.Vectors = append(slices.Clip(keys.Vectors), cdc.Vector{ID: slot.ID, Type: slot.Type, Values: zeros})
 	}
 	return g.Writer.Recall(ctx, keys)
-}
-
-// split cuts parts after that many rows, or one more if a Move would lose its row.
-func split(parts []part, count int) (first, rest []part) {
-	for i, p := range parts {
-		if count > len(p.rows) {
-			count -= len(p.rows)
-			continue
-		}
-		if p.batch.Ops[count-1] == cdc.Move {
-			count++
-		}
-		if count == len(p.rows) {
-			return parts[:i+1], parts[i+1:]
-		}
-		head, tail := p, p
-		head.batch, head.rows = p.batch.Slice(0, count), p.rows[:count]
-		tail.batch, tail.rows = p.batch.Slice(count, len(p.rows)), p.rows[count:]
-		return append(slices.Clip(parts[:i]), head), append([]part{tail}, parts[i+1:]...)
-	}
-	return parts, nil
 }
 
 func (g *gatherer) truncate(ctx context.Context, c Change, number func(spool.Run) int64) error {

@@ -3,7 +3,6 @@ package worker
 import (
 	"iter"
 
-	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/engine/convert"
 	"github.com/tailwater-cdc/tailwater/internal/store/spool"
 	"github.com/tailwater-cdc/tailwater/sink"
@@ -33,7 +32,7 @@ func (l *lookout) follow(entry spool.Entry) {
 }
 
 // lead is a keep.Lead.
-func (l *lookout) lead() (cdc.Batch, bool) {
+func (l *lookout) lead() (spool.Entry, bool) {
 	if l.next == nil {
 		l.next, l.stop = iter.Pull2(l.spool.Skim(l.from, l.to))
 	}
@@ -42,10 +41,10 @@ func (l *lookout) lead() (cdc.Batch, bool) {
 		entry, err, more = l.next()
 	}
 	if err != nil || !more { // the replay will meet a failure itself
-		return cdc.Batch{}, false
+		return spool.Entry{}, false
 	}
-	batch, err := convert.ToShape(entry.Batch, l.shape)
-	return batch, err == nil
+	entry.Batch, err = convert.ToShape(entry.Batch, l.shape)
+	return entry, err == nil
 }
 
 func (l *lookout) close() {

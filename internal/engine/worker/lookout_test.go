@@ -47,9 +47,9 @@ func TestALookoutGivesEachComingEntryOnce(t *testing.T) {
 			ahead.follow(entry)
 			for asks := random.IntN(16) - 12; asks > 0; asks-- {
 				led = max(led, written) + 1
-				batch, more := ahead.lead()
+				coming, more := ahead.lead()
 				if require.Equal(t, led < entries, more, "seed %d", seed); more {
-					require.Equal(t, []int64{led, led}, batch.Vectors[0].Values.(*array.Int64).Int64Values(), "seed %d", seed)
+					require.Equal(t, []int64{led, led}, coming.Batch.Vectors[0].Values.(*array.Int64).Int64Values(), "seed %d", seed)
 				}
 			}
 			written++

@@ -84,8 +84,8 @@ func fits(v state, next *state, exactSince time.Time) bool {
 		return v.kind == deleteVersion || v.to == never
 	case v.slot != v.version:
 		return false
-	case next == nil:
-		return mayLackNext
+	case next == nil: // a delete has left slot 0 if a very large transaction inserted its key and deleted it again
+		return v.kind == deleteVersion || mayLackNext
 	case next.version == v.version || next.from < v.to:
 		return false
 	}

@@ -55,6 +55,7 @@ func TestVersionsMustFollowEachOther(t *testing.T) {
 		"updated":                      {[]state{current(3, 30), row, ended(1, 20, 30), ended(2, 30, 30)}, false, true},
 		"deleted":                      {[]state{ended(1, 20, 30), deleted(2, 0, 30)}, false, true},
 		"back after a delete":          {[]state{ended(1, 20, 30), deleted(2, 2, 30), current(3, 50), row}, false, true},
+		"briefly back":                 {[]state{ended(1, 20, 30), deleted(2, 2, 30)}, false, true},
 		"gap before it was exact":      {[]state{ended(1, 1, 5), current(3, 8), row}, false, true},
 		"end lost before it was exact": {[]state{ended(1, 1, 5)}, false, true},
 		"no version":                   {[]state{row}, false, false},
