@@ -22,8 +22,9 @@ const (
 	ValidFrom  Role = "_tw_valid_from"
 	ValidTo    Role = "_tw_valid_to"
 	// Slot is the last column of a history's key. It is 0 in each key's latest version, and its Version in any other, so
-	// that the version which a change ends can be found by key. Only rows in slot 0 are ever looked up or replaced by
-	// a flush. A sink lays out a table with this column as a history, whatever its partitioning says.
+	// that the version which a change ends can be found by key. A key with no current version may lack a row in slot 0.
+	// Only rows in slot 0 are ever looked up or replaced by a flush.
+	// A sink lays out a table with this column as a history, whatever its partitioning says.
 	Slot Role = "_tw_slot"
 )
 
