@@ -30,9 +30,11 @@ type Writer interface {
 
 // Target is the table that a step writes.
 type Target struct {
-	Writer  Writer
-	Shape   sink.Shape
-	Rules   follow.Keep
+	Writer Writer
+	Shape  sink.Shape
+	Rules  follow.Keep
+	// Aside is as in a follow.Carry, while rows from before a change of type are replayed.
+	Aside   map[schema.ColumnID]schema.ColumnID
 	Memory  int64        // bytes for one window; as much again goes to the rows that it recalls
 	Scratch *spool.Spool // for a list of all keys, and for rows that are recalled ahead
 }
@@ -233,6 +235,9 @@ func (w *window) archives(r row, how circumstances) bool {
 	column, archiving := w.columns[w.Rules.ArchiveBy]
 	if !archiving {
 		return false
+	}
+	if old, retyped := w.columns[w.Aside[w.Rules.ArchiveBy]]; retyped && w.isNull(r, column) {
+		column = old
 	}
 	limit := how.at - w.Rules.ArchiveAfter.Microseconds()
 	switch values, i := w.value(r, column); values := values.(type) {

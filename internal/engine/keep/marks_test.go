@@ -76,11 +76,11 @@ func TestARowThatComesToMatchWhereTakesNoValueFromAMarkedOne(t *testing.T) {
 
 func TestABackfillArchivesTheDaysThatMarksWould(t *testing.T) {
 	for before, at := range map[string]time.Time{"1970-02-10": midnight(50), "1970-02-11": midnight(50).Add(time.Microsecond)} {
-		fates := keep.Plan(liveShape, both, at).Fates
+		fates := keep.Plan(liveShape, both, nil, at).Fates
 		require.Len(t, fates, 2)
 		require.Equal(t, follow.ArchivedAt, fates[0].Mark)
 		require.Equal(t, before, fates[0].When.Before) // day 40 is 10 February
 		require.Equal(t, sink.Fate{Mark: follow.DeletedAt}, fates[1])
 	}
-	require.Empty(t, keep.Plan(liveShape, follow.Keep{}, midnight(50)).Fates)
+	require.Empty(t, keep.Plan(liveShape, follow.Keep{}, nil, midnight(50)).Fates)
 }

@@ -246,7 +246,7 @@ func replayPastSwap(ctx context.Context, h *historyCommit, t *ledger.Table) erro
 			text = append(text, c.ID)
 		}
 	}
-	h.steps, h.versions.Lenient = owed.Steps, true
+	h.steps, h.versions.Lenient, h.versions.Aside = owed.Steps, true, aside
 	err := h.replay(ctx, t.History.Applied, t.Applied, func(entry spool.Entry) (cdc.Batch, error) {
 		return convert.Carry(convert.Derive(entry.Batch, entry.Runs[0].Place, labels), h.shape, text, aside), vouchFor(entry.Batch, h.shape, t.Record.Rules)
 	})

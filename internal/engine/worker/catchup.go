@@ -39,7 +39,7 @@ func (w *Worker) catchUp(ctx context.Context, c *commit, record *follow.Table) (
 	}
 	if marks != nil && attempt.Plan != nil {
 		marks.Provisional, c.steps = attempt.At.UnixMicro(), attempt.Plan.Steps
-		marks.Defaults = defaultsOf(c.steps, c.shape, 0)
+		marks.Defaults, marks.Aside = defaultsOf(c.steps, c.shape, 0), attempt.Plan.Aside
 	}
 	d := &doubts{attempt: attempt, key: columnIDs(attempt.Shape.Key()), filtered: len(record.Rules.Where) > 0, everyMove: true, next: map[string]cdc.Key{}}
 	replay := func(from, to uint64, adapt func(spool.Entry) cdc.Batch) error {

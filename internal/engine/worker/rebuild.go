@@ -73,7 +73,7 @@ func (w *Worker) sinkPlan(record *follow.Table) (sink.Plan, error) {
 	}
 	plan.Derived = w.conversions(plan.Derived, follow.Carry{Hash: p.Hash, Text: p.Text, Aside: p.Aside})
 	if p.Keep != nil {
-		plan.Afresh, plan.Keeping = p.Afresh, keep.Plan(attempt.Shape, *p.Keep, attempt.At)
+		plan.Afresh, plan.Keeping = p.Afresh, keep.Plan(attempt.Shape, *p.Keep, p.Aside, attempt.At)
 	}
 	return plan, nil
 }
