@@ -20,20 +20,17 @@ const (
 // at the default pace.
 func init() {
 	if os.Getenv("GOGC") == "" {
-		pace(0)
+		pace()
 	}
 }
 
-// pace sets the next collection's target, and does so again after each collection. The target falls slowly, with up to
-// twice the garbage, so that a busy heap goes on using its memory rather than giving it back and asking again.
-func pace(lastTarget uint64) {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
+// pace sets the next collection's target, and does so again after each collection.
+func pace() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
 	const smallestHeap = 4 << 20 // Go scales its first target from this, so a start passes with no collection
-	live := max(sample[0].Value.Uint64(), smallestHeap)
-	target := max(live+garbageBytes, live+live*garbagePercent/100, min(lastTarget-lastTarget/64, live+2*garbageBytes))
-	debug.SetGCPercent(int(100 * (target - live) / live))
-	runtime.SetFinalizer(new(sentinel), func(*sentinel) { pace(target) })
+	debug.SetGCPercent(int(max(garbagePercent, 100*garbageBytes/max(live[0].Value.Uint64(), smallestHeap))))
+	runtime.SetFinalizer(new(sentinel), func(*sentinel) { pace() })
 }
 
 // sentinel tells that a collection has ended. It must do so early, since the percentage for a small heap lets a larger

@@ -40,6 +40,5 @@ func TestGarbageFollowsTheLiveHeap(t *testing.T) {
 	collectUntil(t, 190, 205)
 	runtime.KeepAlive(held)
 
-	collectUntil(t, 90, 105) // the heap is small again, and keeps a part of its room
 	collectUntil(t, 40, 55)
 }
