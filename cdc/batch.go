@@ -16,7 +16,7 @@ type Op uint8
 const (
 	// Upsert writes the row, in place of any with its key.
 	Upsert Op = iota
-	// Delete removes the row with this key, if there is one. Other columns mean nothing.
+	// Delete removes the row with this key, if there is one. Other columns mean nothing, but see Batch.WholeDeletes.
 	Delete
 	// Move is a Delete whose row supplies the unchanged values of the Upsert that follows it in the same batch.
 	Move
@@ -29,6 +29,8 @@ type Batch struct {
 	Vectors  []Vector
 	// Rekeyed lists, in ascending order, the deletes of a row that goes on under another key. A Move need not be listed.
 	Rekeyed []int32
+	// WholeDeletes says that each Delete that is not in Rekeyed has the last values of its row. A sink can ignore it.
+	WholeDeletes bool
 }
 
 // Vector is one column of a Batch.
@@ -76,7 +78,8 @@ func (b Batch) Slice(from, to int) Batch {
 	if from == 0 && to == b.Len() {
 		return b
 	}
-	part := Batch{Truncate: b.Truncate && from == 0, Ops: b.Ops[from:to], Vectors: slices.Clone(b.Vectors), Rekeyed: rebase(b.Rekeyed, from, to)}
+	part := b
+	part.Truncate, part.Ops, part.Vectors, part.Rekeyed = b.Truncate && from == 0, b.Ops[from:to], slices.Clone(b.Vectors), rebase(b.Rekeyed, from, to)
 	for i := range part.Vectors {
 		v := &part.Vectors[i]
 		v.Values = array.NewSlice(v.Values, int64(from), int64(to))

@@ -15,6 +15,8 @@ type Field struct {
 	AsText bool // a date, time, timestamp or decimal is kept as a string, so that nothing is substituted
 	// RowLimit, unless it is 0, is the bytes to which the column may take a row's strings, binaries and lists.
 	RowLimit int
+	// InDeletes says that its value is of use in a Delete too. A source need not give it.
+	InDeletes bool
 }
 
 // gauge counts the bytes of a builder's columns.
@@ -34,6 +36,9 @@ type Builder struct {
 	gauge     gauge
 	rowLimit  int
 	emit      func(Batch) error
+
+	wantsWhole              bool
+	someWhole, someKeysOnly bool // of this batch's deletes
 }
 
 // NewBuilder returns a builder with one field for each column of a source shape. It passes full batches to emit.
@@ -42,7 +47,7 @@ func NewBuilder(fields []Field, emit func(Batch) error) *Builder {
 	for i, field := range fields {
 		if !field.Skip {
 			b.byOrdinal[i] = newColumnBuilder(field, &b.gauge)
-			b.rowLimit = max(b.rowLimit, field.RowLimit)
+			b.rowLimit, b.wantsWhole = max(b.rowLimit, field.RowLimit), b.wantsWhole || field.InDeletes
 			b.carried = append(b.carried, b.byOrdinal[i])
 			if field.Column.Type.List {
 				b.lists = append(b.lists, b.byOrdinal[i])
@@ -58,6 +63,10 @@ func (b *Builder) Column(ordinal int) *ColumnBuilder { return b.byOrdinal[ordina
 // RowLimit is the greatest RowLimit of the carried fields.
 func (b *Builder) RowLimit() int { return b.rowLimit }
 
+// WantsWholeDeletes reports whether any carried field is InDeletes. A source whose log has a deleted row's values then
+// adds those of all carried columns, the key's first, and calls EndWholeDelete.
+func (b *Builder) WantsWholeDeletes() bool { return b.wantsWhole }
+
 // Len is the number of finished rows that have not been emitted.
 func (b *Builder) Len() int { return len(b.ops) }
 
@@ -66,6 +75,17 @@ func (b *Builder) Size() int { return max(b.gauge.size, b.gauge.reserved) }
 
 // EndRow finishes a row. Columns that were given no value are NULL.
 func (b *Builder) EndRow(op Op) error {
+	b.someKeysOnly = b.someKeysOnly || op == Delete
+	return b.end(op)
+}
+
+// EndWholeDelete is EndRow for a Delete that has the last values of its row.
+func (b *Builder) EndWholeDelete() error {
+	b.someWhole = true
+	return b.end(Delete)
+}
+
+func (b *Builder) end(op Op) error {
 	b.ops = append(b.ops, op)
 	for _, c := range b.carried {
 		if c.rows < len(b.ops) {
@@ -88,7 +108,7 @@ func (b *Builder) EndOldKey(op Op) error {
 	if op == Delete {
 		b.rekeyed = append(b.rekeyed, int32(len(b.ops)))
 	}
-	return b.EndRow(op)
+	return b.end(op)
 }
 
 // Flush emits the finished rows, if there are any, and forgets a half-built one.
@@ -100,11 +120,12 @@ func (b *Builder) cut(moreToCome bool) error {
 		ops = ops[:n-1]
 	}
 	b.gauge.reserved = 0
-	batch := Batch{Ops: ops, Vectors: make([]Vector, len(b.carried)), Rekeyed: b.rekeyed}
+	batch := Batch{Ops: ops, Vectors: make([]Vector, len(b.carried)), Rekeyed: b.rekeyed, WholeDeletes: b.someWhole && !b.someKeysOnly}
 	for i, c := range b.carried {
 		batch.Vectors[i] = c.finish(len(ops), moreToCome)
 	}
 	b.ops, b.rekeyed, b.gauge.size, b.gauge.rowStart = nil, nil, 0, 0
+	b.someWhole, b.someKeysOnly = false, false
 	if len(ops) == 0 {
 		return nil
 	}

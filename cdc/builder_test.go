@@ -134,3 +134,19 @@ func TestLongListsOfNumbersEndABatchEarly(t *testing.T) {
 		t.Errorf("the batch takes %d bytes", size)
 	}
 }
+
+func TestDeletesAreWholeOnlyIfAllOfABatchAre(t *testing.T) {
+	builder, batches := collect(Field{Column: schema.Column{Type: schema.Type{Kind: schema.Long}}, InDeletes: true})
+	for _, err := range []error{
+		builder.EndWholeDelete(), builder.EndRow(Delete), builder.Flush(),
+		builder.EndWholeDelete(), builder.EndOldKey(Delete), builder.EndRow(Upsert), builder.Flush(),
+		builder.EndRow(Upsert), builder.Flush(),
+	} {
+		must(t, err)
+	}
+	for i, want := range []bool{false, true, false} {
+		if batch := (*batches)[i]; batch.WholeDeletes != want || batch.Slice(0, 1).WholeDeletes != want {
+			t.Errorf("batch %d: WholeDeletes is not %v", i, want)
+		}
+	}
+}

@@ -28,9 +28,10 @@ func (m *Misfit) Error() string { return m.Reason.String() }
 func (m *Misfit) Unwrap() error { return m.Reason.Err() }
 
 // ToShape keeps the shape's columns and gives them its types. It fails with the *Misfit of the first row that
-// does not fit.
+// does not fit. Deletes stay whole only if the batch has each of the source's columns just as the shape does.
 func ToShape(batch cdc.Batch, shape sink.Shape) (cdc.Batch, error) {
-	out := cdc.Batch{Truncate: batch.Truncate, Ops: batch.Ops, Vectors: make([]cdc.Vector, 0, len(batch.Vectors))}
+	out := cdc.Batch{Truncate: batch.Truncate, Ops: batch.Ops, Vectors: make([]cdc.Vector, 0, len(batch.Vectors)),
+		Rekeyed: batch.Rekeyed, WholeDeletes: batch.WholeDeletes}
 	if batch.Len() == 0 {
 		return out, nil
 	}
@@ -44,11 +45,15 @@ func ToShape(batch cdc.Batch, shape sink.Shape) (cdc.Batch, error) {
 		if !present && column.Key > 0 {
 			return out, &Misfit{Reason: reason.KeyColumnGone(column.Name)}
 		}
+		if column.Role == "" && (v.Type != column.Type || !present || len(v.Oversized) > 0) {
+			out.WholeDeletes = false
+		}
 		if !present {
 			continue
 		}
-		if len(v.Oversized) > 0 && (first == nil || int(v.Oversized[0]) < first.Row) {
-			first = oversized(int(v.Oversized[0]), column)
+		needed := func(row int32) bool { return batch.Ops[row] == cdc.Upsert || column.Key > 0 }
+		if i := slices.IndexFunc(v.Oversized, needed); i >= 0 && (first == nil || int(v.Oversized[i]) < first.Row) {
+			first = oversized(int(v.Oversized[i]), column)
 		}
 		v, misfit := fit(v, batch.Ops, column)
 		if misfit != nil && (first == nil || misfit.Row < first.Row) {

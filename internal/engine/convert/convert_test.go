@@ -114,3 +114,23 @@ func TestOnlyAnOverrideMayAlterAValue(t *testing.T) {
 		}
 	}
 }
+
+func TestADeleteStaysWholeOnlyInItsOwnShape(t *testing.T) {
+	column := func(id schema.ColumnID, typ string) sink.Column { return sink.Column{ID: id, Type: typed(t, typ)} }
+	for name, c := range map[string]struct {
+		columns   []sink.Column
+		oversized []int32
+		whole     bool
+	}{
+		"the same":         {[]sink.Column{column(1, "string"), {ID: 9, Role: sink.DeletedAt}}, nil, true},
+		"a dropped column": {[]sink.Column{column(1, "string"), column(2, "string")}, nil, false},
+		"another type":     {[]sink.Column{column(1, "int")}, nil, false},
+		"a lost value":     {[]sink.Column{column(1, "string")}, []int32{0}, false},
+	} {
+		batch := oneValue(t, typed(t, "string"), "seven")
+		batch.Ops[0], batch.WholeDeletes, batch.Vectors[0].Oversized = cdc.Delete, true, c.oversized
+		if out, err := ToShape(batch, sink.Shape{Columns: c.columns}); err != nil || out.WholeDeletes != c.whole {
+			t.Errorf("%s: got %v, %v", name, out.WholeDeletes, err)
+		}
+	}
+}

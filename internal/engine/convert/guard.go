@@ -67,7 +67,7 @@ func (g Guard) Select(batch cdc.Batch) cdc.Batch {
 func (g Guard) Changes(batch cdc.Batch) (_ cdc.Batch, evicted []int32) {
 	batch, fails := g.judge(batch)
 	if fails != nil {
-		batch.Rekeyed = slices.Clone(batch.Rekeyed)
+		batch.Rekeyed, batch.WholeDeletes = slices.Clone(batch.Rekeyed), false
 		rows, shown := make([]int32, len(fails)), make([]bool, len(fails))
 		for row, failed := range fails {
 			if failed && row > 0 && batch.Ops[row-1] == cdc.Move {

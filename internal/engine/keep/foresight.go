@@ -143,22 +143,23 @@ func (g *gatherer) comingKeys(w *window, ahead *queue) (coming []cdc.Batch, more
 			continue
 		}
 		p := partOf(entry.Batch)
-		p.batch = cdc.Batch{Ops: entry.Batch.Ops}
-		if slices.ContainsFunc(p.batch.Ops, g.needsPrevious) {
-			p.batch.Vectors = w.keysIn(entry.Batch).Vectors
+		p.batch.Vectors = nil
+		if ahead.push(p, entry.Runs); !p.some(g.needsPrevious) {
+			continue
 		}
-		for i, v := range p.batch.Vectors { // a copy, which does not need the lead's memory
-			if p.batch.Vectors[i].Values, err = array.Concatenate([]arrow.Array{v.Values}, memory.DefaultAllocator); err != nil {
+		keys := w.keysIn(entry.Batch).Vectors
+		for i, v := range keys { // a copy, which does not need the lead's memory
+			if keys[i].Values, err = array.Concatenate([]arrow.Array{v.Values}, memory.DefaultAllocator); err != nil {
 				return nil, false, err
 			}
 		}
-		ahead.push(p, entry.Runs)
+		ahead.parts[len(ahead.parts)-1].batch.Vectors = keys
 	}
 	var parts []part
 	parts, *ahead = ahead.cut(ahead.rows, more)
 	for _, p := range parts {
-		if slices.ContainsFunc(p.batch.Ops, g.needsPrevious) {
-			coming = append(coming, filter(w.keysIn(p.batch), func(row int) bool { return g.needsPrevious(p.batch.Ops[row]) }, 0))
+		if p.some(g.needsPrevious) {
+			coming = append(coming, filter(w.keysIn(p.batch), func(row int) bool { return g.needsPrevious(&p, row) }, 0))
 		}
 	}
 	return coming, more, nil

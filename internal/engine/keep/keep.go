@@ -1,6 +1,6 @@
 // Package keep is the step between a table's changes and a sink's writer that keeps the past. Marks turns deletes into
 // marked and archived rows, and Versions turns changes into the rows of a history. Both work from batches to batches, a
-// window at a time, and ask the writer for the rows that keys had before, which the log does not give.
+// window at a time, and ask the writer for the rows that keys had before, where the log does not give them.
 package keep
 
 import (
@@ -68,7 +68,7 @@ type gatherer struct {
 	// chosen picks the source's keys from those that the writer has.
 	chosen func(cdc.Batch) cdc.Batch
 	// needsPrevious tells the changes whose previous rows are recalled.
-	needsPrevious func(cdc.Op) bool
+	needsPrevious func(p *part, row int) bool
 
 	waiting queue
 	maxRows int // set once previous rows have turned out large
@@ -92,17 +92,14 @@ func (g *gatherer) add(ctx context.Context, c Change, number func(spool.Run) int
 	p := partOf(c.Batch)
 	p.batch.Truncate, p.cause, p.unborn = false, c.Cause, c.Unborn
 	for i, run := range c.Runs {
-		end, of := len(p.rows), circumstances{transaction: number(run), at: run.At}
+		end, transaction := len(p.rows), number(run)
 		if i+1 < len(c.Runs) {
 			end = c.Runs[i+1].Start
 		}
 		for row := run.Start; row < end; row++ {
-			p.rows[row] = of
-			p.rows[row].rekeyed = c.Batch.Ops[row] == cdc.Move
+			how := &p.rows[row]
+			how.transaction, how.at, how.rekeyed = transaction, run.At, how.rekeyed || c.Batch.Ops[row] == cdc.Move
 		}
-	}
-	for _, row := range c.Batch.Rekeyed {
-		p.rows[row].rekeyed = true
 	}
 	for _, row := range c.Evicted {
 		p.rows[row].evicted = true

@@ -20,6 +20,9 @@ type Marks struct {
 	gatherer
 	// Provisional is the time with which a copy has marked the rows that it found missing. The log knows better.
 	Provisional int64
+	// InStep says that the table is where the log is, and not ahead of it as a copy is. The row that a whole delete
+	// brings is then the table's own, and need not be recalled.
+	InStep bool
 	// Filtered says that a row may come back without its insert, because `where` kept that out. It must not take the
 	// values that the log leaves out from a kept row.
 	Filtered bool
@@ -34,7 +37,7 @@ type Marks struct {
 // NewMarks returns the step for one commit.
 func NewMarks(target Target) *Marks {
 	m := &Marks{place: spool.None}
-	m.gatherer = gatherer{Target: target, process: m.mark, chosen: func(keys cdc.Batch) cdc.Batch { return keys }, needsPrevious: isDelete}
+	m.gatherer = gatherer{Target: target, process: m.mark, chosen: func(keys cdc.Batch) cdc.Batch { return keys }, needsPrevious: m.lacksRow}
 	return m
 }
 
@@ -71,13 +74,17 @@ type deletedKey struct {
 	before presence
 }
 
-func isDelete(op cdc.Op) bool { return op != cdc.Upsert }
+func (m *Marks) bringsRow(p *part, row int) bool { return m.InStep && p.rows[row].whole }
 
-// mark gives the writer the changes as they are, and then the rows that are to stay although they were deleted.
+func (m *Marks) lacksRow(p *part, row int) bool {
+	return p.batch.Ops[row] != cdc.Upsert && !m.bringsRow(p, row)
+}
+
+// mark gives the writer the changes, and then the recalled rows that are to stay although they were deleted.
 func (m *Marks) mark(ctx context.Context, w *window) (iter.Seq[cdc.Batch], error) {
 	for i, p := range w.parts {
-		if partial := convert.PartialRows(p.batch); slices.ContainsFunc(p.batch.Ops, isDelete) || m.Filtered && slices.Contains(partial, true) {
-			w.numbersOf(int32(i), func(row int) bool { return isDelete(p.batch.Ops[row]) || m.Filtered && partial[row] })
+		if partial := convert.PartialRows(p.batch); p.some(m.lacksRow) || m.Filtered && slices.Contains(partial, true) {
+			w.numbersOf(int32(i), func(row int) bool { return m.lacksRow(&p, row) || m.Filtered && partial[row] })
 		}
 	}
 	keys := make([]deletedKey, len(w.first))
@@ -93,11 +100,14 @@ func (m *Marks) mark(ctx context.Context, w *window) (iter.Seq[cdc.Batch], error
 	w.holdDefaults(m.Defaults)
 	var passing []cdc.Batch
 	for i, p := range w.parts {
-		passes := slices.Contains(p.batch.Ops, cdc.Upsert) // or kept rows would be written again for nothing
+		brings := p.some(m.bringsRow)
+		passes := brings || slices.Contains(p.batch.Ops, cdc.Upsert) // or kept rows would be written again for nothing
 		if len(keys) > 0 && !m.follow(w, int32(i), keys, passes) && m.Filtered {
 			return nil, sink.ErrRowMissing
 		}
-		if passes {
+		if brings {
+			passing = append(passing, markInPlace(w, int32(i)))
+		} else if passes {
 			passing = append(passing, p.batch)
 		}
 	}
@@ -111,6 +121,29 @@ func (m *Marks) mark(ctx context.Context, w *window) (iter.Seq[cdc.Batch], error
 	}, nil
 }
 
+// markInPlace gives a part with an upsert for each whole delete whose row stays.
+func markInPlace(w *window, piece int32) cdc.Batch {
+	p := w.parts[piece]
+	batch := cdc.Batch{Ops: slices.Clone(p.batch.Ops), Vectors: slices.Clip(p.batch.Vectors)}
+	deletedAt, archivedAt := make([]int64, len(p.rows)), make([]int64, len(p.rows))
+	for i, how := range p.rows {
+		if !how.whole {
+			continue
+		}
+		if gone := w.fate(row{Pick: rows.Pick{Source: piece, Row: int32(i)}}, how); gone.exists {
+			batch.Ops[i], deletedAt[i], archivedAt[i] = cdc.Upsert, gone.deletedAt, gone.archivedAt
+		}
+	}
+	for _, id := range follow.Marks(w.Shape) {
+		at := deletedAt
+		if id == follow.ArchivedAt {
+			at = archivedAt
+		}
+		batch.Vectors = append(batch.Vectors, cdc.Vector{ID: id, Type: follow.OwnColumn(id).Type, Values: times(at)})
+	}
+	return batch
+}
+
 // follow takes the deleted keys through one part. It reports whether each row that keeps values had a live one before.
 func (m *Marks) follow(w *window, piece int32, keys []deletedKey, passes bool) (whole bool) {
 	p, whole := w.parts[piece], true
@@ -121,6 +154,10 @@ func (m *Marks) follow(w *window, piece int32, keys []deletedKey, passes bool) (
 		}
 		key, how := &keys[number], p.rows[i]
 		key.touched = key.touched || passes
+		if m.bringsRow(&p, i) {
+			key.presence = w.fate(row{Pick: rows.Pick{Source: piece, Row: int32(i)}}, how)
+			continue
+		}
 		if p.batch.Ops[i] != cdc.Upsert {
 			moved, whole = key.presence, whole && (p.batch.Ops[i] != cdc.Move || key.live())
 			m.remove(w, key, p, how)
@@ -154,23 +191,27 @@ func (m *Marks) remove(w *window, key *deletedKey, p part, how circumstances) {
 		key.presence, key.born = key.before, 0
 		return
 	}
-	gone := presence{row: key.row, exists: true}
+	if key.presence = w.fate(key.row, how); !key.exists {
+		return
+	}
 	if m.Provisional != 0 && key.stored.exists && max(key.stored.deletedAt, key.stored.archivedAt) == how.at {
 		// The copy's base has this very removal. It is ahead of the log, so a key that the row came from may be another row's by now.
-		gone.row = w.recalledFrom(gone.row, key.stored.row)
+		key.row = w.recalledFrom(key.row, key.stored.row)
 	}
 	for _, id := range p.unborn {
-		gone.row = w.with(gone.row, w.columns[id], rows.Null)
+		key.row = w.with(key.row, w.columns[id], rows.Null)
 	}
+}
+
+// fate is what a table keeps of a row that goes.
+func (w *window) fate(r row, how circumstances) presence {
 	switch {
-	case w.archives(key.row, how):
-		gone.archivedAt = how.at
+	case w.archives(r, how):
+		return presence{row: r, exists: true, archivedAt: how.at}
 	case w.own.deletedAt != noColumn && w.Rules.Marks && !how.evicted:
-		gone.deletedAt = how.at
-	default:
-		gone = presence{}
+		return presence{row: r, exists: true, deletedAt: how.at}
 	}
-	key.presence = gone
+	return presence{}
 }
 
 func emitKept(yield func(cdc.Batch) bool, w *window, keys []deletedKey) {

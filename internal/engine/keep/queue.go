@@ -14,6 +14,7 @@ type queue struct {
 	rows   int
 	weight int64
 	place  uint64 // of the last transaction
+	wrote  bool   // that has had an upsert
 }
 
 // part is some consecutive rows of one change.
@@ -32,6 +33,8 @@ type circumstances struct {
 	opens       bool // it is the first of its transaction
 	rekeyed     bool
 	evicted     bool
+	// whole is set for a delete that has its row's values, which an earlier transaction is known to have left.
+	whole bool
 }
 
 // bytesPerRow is about what a window takes for each row beyond its values.
@@ -39,7 +42,21 @@ const bytesPerRow = 200
 
 // partOf has all rows of a batch. Its weight is the memory that they take in a window.
 func partOf(batch cdc.Batch) part {
-	return part{batch: batch, rows: make([]circumstances, batch.Len()), weight: batch.Size() + int64(batch.Len())*bytesPerRow}
+	p := part{batch: batch, rows: make([]circumstances, batch.Len()), weight: batch.Size() + int64(batch.Len())*bytesPerRow}
+	for _, row := range batch.Rekeyed {
+		p.rows[row].rekeyed = true
+	}
+	return p
+}
+
+// some reports whether any of its rows passes a test.
+func (p *part) some(test func(p *part, row int) bool) bool {
+	for row := range p.rows {
+		if test(p, row) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p part) slice(from, to int) part {
@@ -55,6 +72,14 @@ func (q *queue) push(p part, runs []spool.Run) {
 			p.rows[run.Start].opens, q.place = true, run.Place
 		}
 	}
+	for row, op := range p.batch.Ops {
+		q.wrote = op == cdc.Upsert || q.wrote && !p.rows[row].opens
+		p.rows[row].whole = p.batch.WholeDeletes && op == cdc.Delete && !q.wrote && !p.rows[row].rekeyed
+	}
+	q.hold(p)
+}
+
+func (q *queue) hold(p part) {
 	q.parts, q.rows, q.weight = append(q.parts, p), q.rows+len(p.rows), q.weight+p.weight
 }
 
@@ -64,7 +89,7 @@ func (q queue) cut(count int, open bool) (window []part, rest queue) {
 	if open || count < q.rows {
 		count = q.lastOpening(count)
 	}
-	rest.place = q.place
+	rest.place, rest.wrote = q.place, q.wrote
 	for _, p := range q.parts {
 		if 0 < count && count < len(p.rows) && p.batch.Ops[count-1] == cdc.Move { // it would lose its row
 			count++
@@ -74,9 +99,9 @@ func (q queue) cut(count int, open bool) (window []part, rest queue) {
 			window = append(window, p)
 		case count > 0:
 			window = append(window, p.slice(0, count))
-			rest.push(p.slice(count, len(p.rows)), nil)
+			rest.hold(p.slice(count, len(p.rows)))
 		default:
-			rest.push(p, nil)
+			rest.hold(p)
 		}
 		count -= len(p.rows)
 	}

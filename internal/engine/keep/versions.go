@@ -66,7 +66,7 @@ func (c *Clock) Next(place uint64, logged bool) int64 {
 // NewVersions returns the step for one commit. The target's shape is the history's.
 func NewVersions(target Target, clock *Clock) *Versions {
 	v := &Versions{clock: clock, born: map[schema.ColumnID]int64{}}
-	v.gatherer = gatherer{Target: target, process: v.version, chosen: latestKeys, needsPrevious: func(cdc.Op) bool { return true }}
+	v.gatherer = gatherer{Target: target, process: v.version, chosen: latestKeys, needsPrevious: func(*part, int) bool { return true }}
 	return v
 }
 

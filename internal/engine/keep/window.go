@@ -53,7 +53,7 @@ type patch struct {
 	earlier int32
 }
 
-func newWindow(target Target, parts []part, needsPrevious func(cdc.Op) bool) *window {
+func newWindow(target Target, parts []part, needsPrevious func(*part, int) bool) *window {
 	w := &window{Target: target, parts: parts, columns: map[schema.ColumnID]int{}}
 	for i, c := range target.Shape.Columns {
 		w.columns[c.ID] = i
@@ -68,11 +68,11 @@ func newWindow(target Target, parts []part, needsPrevious func(cdc.Op) bool) *wi
 		}
 	}
 	matter := 0
-	for _, p := range parts {
+	for i, p := range parts {
 		w.length += len(p.rows)
 		w.hold(p.batch)
-		for _, op := range p.batch.Ops {
-			if needsPrevious(op) {
+		for row := range p.rows {
+			if needsPrevious(&parts[i], row) {
 				matter++
 			}
 		}

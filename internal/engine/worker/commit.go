@@ -64,7 +64,6 @@ func (c *commit) write(ctx context.Context, change keep.Change) error {
 	if c.keeper == nil {
 		return c.writer.Write(ctx, batch)
 	}
-	batch.Rekeyed = change.Batch.Rekeyed
 	change.Batch, change.Runs = batch, slices.Clone(change.Runs)
 	for i := range change.Runs {
 		change.Runs[i].At = cmp.Or(change.Runs[i].At, c.undated)

@@ -41,6 +41,8 @@ type description struct {
 	Times    []int64             `json:"times,omitempty"` // one for each place, or none
 	Rekeyed  []int32             `json:"rekeyed,omitempty"`
 	Evicted  []int32             `json:"evicted,omitempty"`
+
+	WholeDeletes bool `json:"whole_deletes,omitempty"`
 }
 
 type vectorDescription struct {
@@ -98,7 +100,8 @@ func writeFrame(file io.WriterAt, at int64, buffer *bufio.Writer, entry Entry) (
 }
 
 func describe(entry Entry) description {
-	d := description{Truncate: entry.Batch.Truncate, Ops: entry.Batch.Ops, Rekeyed: entry.Batch.Rekeyed, Evicted: entry.Evicted}
+	d := description{Truncate: entry.Batch.Truncate, Ops: entry.Batch.Ops, Rekeyed: entry.Batch.Rekeyed, Evicted: entry.Evicted,
+		WholeDeletes: entry.Batch.WholeDeletes}
 	timed := slices.ContainsFunc(entry.Runs, func(run Run) bool { return run.At != 0 })
 	for _, run := range entry.Runs {
 		if timed {
@@ -194,7 +197,7 @@ func decodeEntry(described []byte, values []byte) (Entry, error) {
 	if err := json.Unmarshal(described, &d); err != nil || !d.sound() {
 		return Entry{}, ErrLost
 	}
-	entry := Entry{Batch: cdc.Batch{Truncate: d.Truncate, Ops: d.Ops, Rekeyed: d.Rekeyed}, Evicted: d.Evicted}
+	entry := Entry{Batch: cdc.Batch{Truncate: d.Truncate, Ops: d.Ops, Rekeyed: d.Rekeyed, WholeDeletes: d.WholeDeletes}, Evicted: d.Evicted}
 	for i, place := range d.Places {
 		entry.Runs = append(entry.Runs, Run{Place: place, Start: d.Starts[i]})
 		if d.Times != nil {

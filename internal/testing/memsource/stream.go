@@ -332,6 +332,9 @@ func (s *stream) deliverRow(e event, into *cdc.Builder) error {
 				put(builder, c.Type, e.old[i])
 			}
 		}
+		if e.new == nil && s.db.dialect == MySQL && into.WantsWholeDeletes() {
+			return into.EndWholeDelete()
+		}
 		if e.new == nil {
 			return into.EndRow(op)
 		}

@@ -125,11 +125,12 @@ func (r *reader) addRows(t *table) (err error) {
 	if !complete(rows, binding, to) {
 		return errPartial
 	}
+	wholeDeletes := to.WantsWholeDeletes() && hasOldValues(rows, binding, to)
 	for rows.More() {
 		if err := rows.Next(); err != nil {
 			return err
 		}
-		if err := addRow(rows, binding, to); err != nil {
+		if err := addRow(rows, binding, to, wholeDeletes); err != nil {
 			return err
 		}
 	}
@@ -151,7 +152,12 @@ func complete(rows *binlog.Rows, binding *track.Binding, to *cdc.Builder) bool {
 	return binding.RowEnd < 0 || rows.InBefore(binding.RowEnd) && rows.InAfter(binding.RowEnd)
 }
 
-func addRow(rows *binlog.Rows, binding *track.Binding, to *cdc.Builder) error {
+// hasOldValues reports whether an event has its rows as they were. A session may log less.
+func hasOldValues(rows *binlog.Rows, binding *track.Binding, to *cdc.Builder) bool {
+	return !slices.ContainsFunc(binding.Others, func(c binlog.Output) bool { return !rows.InBefore(c.Column) && to.Column(c.Ordinal) != nil })
+}
+
+func addRow(rows *binlog.Rows, binding *track.Binding, to *cdc.Builder, wholeDeletes bool) error {
 	leaves, arrives := rows.Action != binlog.Insert, rows.Action != binlog.Delete
 	if end := binding.RowEnd; end >= 0 { // history is not part of the table
 		leaves, arrives = leaves && binlog.IsCurrent(rows.Before[end]), arrives && binlog.IsCurrent(rows.After[end])
@@ -161,7 +167,7 @@ func addRow(rows *binlog.Rows, binding *track.Binding, to *cdc.Builder) error {
 			return err
 		}
 		if !arrives {
-			return to.EndRow(cdc.Delete)
+			return endDelete(rows, binding, to, wholeDeletes)
 		}
 		if err := to.EndOldKey(cdc.Delete); err != nil {
 			return err
@@ -174,6 +180,16 @@ func addRow(rows *binlog.Rows, binding *track.Binding, to *cdc.Builder) error {
 		return err
 	}
 	return to.EndRow(cdc.Upsert)
+}
+
+func endDelete(rows *binlog.Rows, binding *track.Binding, to *cdc.Builder, whole bool) error {
+	if !whole {
+		return to.EndRow(cdc.Delete)
+	}
+	if err := rows.AddBefore(to, binding.Others); err != nil {
+		return err
+	}
+	return to.EndWholeDelete()
 }
 
 func changesAny(rows *binlog.Rows, columns []binlog.Output) bool {

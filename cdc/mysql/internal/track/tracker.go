@@ -244,8 +244,9 @@ func (o *origin) note(statement string) {
 
 // Binding says how the rows of a table map go into the table's announced shape.
 type Binding struct {
-	Columns, Key []binlog.Output
-	RowEnd       int // where the map has the row end of a system-versioned table, or -1
+	Columns     []binlog.Output
+	Key, Others []binlog.Output // the same, in two parts
+	RowEnd      int             // where the map has the row end of a system-versioned table, or -1
 }
 
 // Bind compares a table map with a followed table, and announces the shape that statements have led to. It returns nil
@@ -273,6 +274,8 @@ func (t *Tracker) Bind(name schema.Name, logged []layout.Column) (*Binding, erro
 		}
 		if binding.Columns = append(binding.Columns, output); c.Key > 0 {
 			binding.Key = append(binding.Key, output)
+		} else {
+			binding.Others = append(binding.Others, output)
 		}
 	}
 	return binding, nil
