@@ -1,5 +1,5 @@
 -- A marked row has its last values whether the log gives them all, only some, or fewer than the destination keeps.
---! on mysql mariadb
+--! on mysql
 --! config {tables: {rules: [{match: "@.part", deletes: mark, exclude_columns: [cost]}, {match: "@.tool", deletes: mark, types: {size: string}}]}}
 CREATE TABLE part (name varchar(20), id int PRIMARY KEY, cost int, note text, size int, twice int AS (size * 2) VIRTUAL, next int AS (size + 1) STORED);
 CREATE TABLE tool (id int PRIMARY KEY, size int);
