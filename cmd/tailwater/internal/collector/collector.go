@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 // Garbage may grow to the greater of these before it is collected. Go's default, as much again as is live, suits
@@ -26,11 +27,19 @@ func init() {
 
 // pace sets the next collection's target, and does so again after each collection.
 func pace() {
+	runtime.SetFinalizer(new(sentinel), func(*sentinel) { pace() }) // first, since a lower target may start a collection
+	setTarget()
+	time.AfterFunc(collectionTime, setTarget) // a collection that is running already spares the sentinel
+}
+
+// collectionTime is about the longest that a collection takes.
+const collectionTime = 25 * time.Millisecond
+
+func setTarget() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	const smallestHeap = 4 << 20 // Go scales its first target from this, so a start passes with no collection
 	debug.SetGCPercent(int(max(garbagePercent, 100*garbageBytes/max(live[0].Value.Uint64(), smallestHeap))))
-	runtime.SetFinalizer(new(sentinel), func(*sentinel) { pace() })
 }
 
 // sentinel tells that a collection has ended. It must do so early, since the percentage for a small heap lets a larger
