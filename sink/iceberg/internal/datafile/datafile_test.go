@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -58,7 +59,7 @@ func write(t testing.TB, l *layout.Layout, pieces []rows.Piece, groupSize int64)
 
 type countingFile struct {
 	store.File
-	bytes int64
+	bytes, reads atomic.Int64
 }
 
 func (c *countingFile) Open(ctx context.Context, path string, size int64) (_ store.File, err error) {
@@ -67,7 +68,8 @@ func (c *countingFile) Open(ctx context.Context, path string, size int64) (_ sto
 }
 
 func (c *countingFile) ReadAt(p []byte, offset int64) (int, error) {
-	c.bytes += int64(len(p))
+	c.bytes.Add(int64(len(p)))
+	c.reads.Add(1)
 	return c.File.ReadAt(p, offset)
 }
 
@@ -85,8 +87,30 @@ func TestReadTouchesOnlyTheNeededGroupsAndColumns(t *testing.T) {
 		}
 		return nil
 	}))
-	if strings.Join(got, ",") != "row 9000,row 9002,row 79999" || counter.bytes > file.Size/20 {
-		t.Errorf("reading %d of %d bytes gave %q", counter.bytes, file.Size, got)
+	if strings.Join(got, ",") != "row 9000,row 9002,row 79999" || counter.bytes.Load() > file.Size/20 {
+		t.Errorf("reading %d of %d bytes gave %q", counter.bytes.Load(), file.Size, got)
+	}
+}
+
+func TestScatteredRowsCostOneRequestForEachRowGroup(t *testing.T) {
+	l, pieces := arranged(t, sinktest.Plain(), sinktest.Numbered(0, 80_000, ""))
+	file, counter, wanted := write(t, l, pieces, 1), &countingFile{}, roaring.New()
+	for row := uint32(0); row < 80_000; row += 50 {
+		wanted.Add(row)
+	}
+	found := 0
+	must(t, ReadExactly(t.Context(), counter, file, l.Fields, wanted, func(piece rows.Piece) error {
+		for row := range piece.Len {
+			if got := piece.Columns[1].(*array.String).Value(row); got != fmt.Sprint("row ", 50*found) {
+				t.Fatalf("row %d is %q", 50*found, got)
+			}
+			found++
+		}
+		return nil
+	}))
+	const forFooter = 2
+	if reads := int(counter.reads.Load()); found != 1600 || reads > len(pieces)+forFooter {
+		t.Errorf("%d reads of %d row groups gave %d rows", reads, len(pieces), found)
 	}
 }
 

@@ -71,17 +71,38 @@ func read(ctx context.Context, opener store.Opener, from *manifest.File, fields 
 	if err := r.open(from.Size); err != nil {
 		return r.failed(ctx, err)
 	}
-	var first int64
-	for group := range r.file.NumRowGroups() {
-		length := r.file.MetaData().RowGroups[group].NumRows
-		if wanted.IntersectsWithInterval(uint64(first), uint64(first+length)) {
-			if err := r.readGroup(ctx, group, first, first+length); err != nil {
-				return err
-			}
+	defer r.ahead.stop()
+	groups := r.wantedGroups()
+	if err := r.ahead.advance(r.extentToPick(groups)); err != nil {
+		return r.failed(ctx, err)
+	}
+	for i, group := range groups {
+		if err := r.ahead.advance(r.extentToPick(groups[i+1:])); err != nil {
+			return r.failed(ctx, err)
 		}
-		first += length
+		if err := r.readGroup(ctx, group); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// rowGroup is a row group's number, and the positions of its rows.
+type rowGroup struct {
+	number     int
+	first, end int64
+}
+
+func (r *reader) wantedGroups() (groups []rowGroup) {
+	var first int64
+	for number, stored := range r.file.MetaData().RowGroups {
+		end := first + stored.NumRows
+		if r.wanted.IntersectsWithInterval(uint64(first), uint64(end)) {
+			groups = append(groups, rowGroup{number, first, end})
+		}
+		first = end
+	}
+	return groups
 }
 
 // ReadExactly visits these fields of the wanted rows alone, in the file's order.
@@ -104,6 +125,7 @@ func ReadExactly(ctx context.Context, opener store.Opener, from *manifest.File, 
 type reader struct {
 	path       string
 	source     *watched
+	ahead      readAhead // of the source, for picking
 	fields     []layout.Field
 	wanted     *roaring.Bitmap
 	visit      Visit
@@ -119,8 +141,10 @@ type reader struct {
 }
 
 func newReader(path string, source io.ReaderAt) *reader {
-	return &reader{path: path, source: &watched{ReaderAt: source}, properties: parquet.NewReaderProperties(memory.DefaultAllocator),
+	r := &reader{path: path, source: &watched{ReaderAt: source}, properties: parquet.NewReaderProperties(memory.DefaultAllocator),
 		idlePages: make(chan pageReader, columnsAtOnce)}
+	r.ahead.source = r.source
+	return r
 }
 
 // failed blames the file, unless it could not be fetched or the work was called off.
@@ -196,9 +220,10 @@ func (r *reader) sizeOf(group int) int64 {
 	return size
 }
 
-func (r *reader) readGroup(ctx context.Context, group int, first, end int64) error {
-	if offsets := r.scattered(group, first, end); offsets != nil {
-		if piece, err := r.pickGroup(ctx, group, offsets); err == nil {
+func (r *reader) readGroup(ctx context.Context, g rowGroup) error {
+	group, first, end := g.number, g.first, g.end
+	if r.scattered(g) {
+		if piece, err := r.pickGroup(ctx, group, r.offsetsIn(g)); err == nil {
 			return r.picked(piece)
 		} else if !errors.Is(err, errNotFlat) {
 			return r.failed(ctx, err)

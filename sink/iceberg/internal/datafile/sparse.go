@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -28,27 +29,53 @@ const (
 // errNotFlat is for a column that only the reader of whole arrays knows.
 var errNotFlat = errors.New("the column cannot be read value by value")
 
-// scattered lists the wanted rows of a row group from its start, unless they are many or large.
-func (r *reader) scattered(group int, first, end int64) []int64 {
-	count := int64(r.wanted.CardinalityInRange(uint64(first), uint64(end)))
-	if r.picked == nil || count*sparseBelow > end-first || count*(r.sizeOf(group)/(end-first)) > 4*batchBytes {
-		return nil
+// scattered reports whether the wanted rows of a row group are to be picked: they are few and small, and have no lists.
+func (r *reader) scattered(g rowGroup) bool {
+	count, length := int64(r.wanted.CardinalityInRange(uint64(g.first), uint64(g.end))), g.end-g.first
+	nested := func(leaf int) bool {
+		column := r.file.MetaData().Schema.Column(leaf)
+		return column.MaxRepetitionLevel() > 0 || len(column.ColumnPath()) > 1
 	}
-	offsets, positions := make([]int64, count), r.wanted.Iterator()
-	positions.AdvanceIfNeeded(uint32(first))
+	return r.picked != nil && count*sparseBelow <= length && count*(r.sizeOf(g.number)/length) <= 4*batchBytes && !slices.ContainsFunc(r.leaves, nested)
+}
+
+// offsetsIn lists the wanted rows of a row group from its start.
+func (r *reader) offsetsIn(g rowGroup) []int64 {
+	offsets, positions := make([]int64, r.wanted.CardinalityInRange(uint64(g.first), uint64(g.end))), r.wanted.Iterator()
+	positions.AdvanceIfNeeded(uint32(g.first))
 	for i := range offsets {
-		offsets[i] = int64(positions.Next()) - first
+		offsets[i] = int64(positions.Next()) - g.first
 	}
 	return offsets
 }
 
+// extentToPick is what to fetch at once for the first of some row groups. It is empty if that would be too large, or
+// mostly other columns.
+func (r *reader) extentToPick(groups []rowGroup) extent {
+	if len(groups) == 0 || !r.scattered(groups[0]) {
+		return extent{}
+	}
+	var start, end, needed int64 = math.MaxInt64, 0, 0
+	for _, leaf := range r.leaves {
+		chunk := r.extentOf(groups[0].number, leaf)
+		start, end, needed = min(start, chunk.start), max(end, chunk.start+chunk.length), needed+chunk.length
+	}
+	if start < 0 || end <= start || end-start > min(streamAbove, 2*needed) {
+		return extent{}
+	}
+	return extent{start, end - start}
+}
+
+func (r *reader) extentOf(group, leaf int) extent {
+	chunk := r.file.MetaData().RowGroups[group].Columns[leaf].MetaData
+	if dictionary := chunk.GetDictionaryPageOffset(); dictionary > 0 {
+		return extent{min(chunk.DataPageOffset, dictionary), chunk.TotalCompressedSize}
+	}
+	return extent{chunk.DataPageOffset, chunk.TotalCompressedSize}
+}
+
 // pickGroup fails with errNotFlat if the row group must be read whole.
 func (r *reader) pickGroup(ctx context.Context, group int, offsets []int64) (piece rows.Piece, err error) {
-	for _, leaf := range r.leaves {
-		if column := r.file.MetaData().Schema.Column(leaf); column.MaxRepetitionLevel() > 0 || len(column.ColumnPath()) > 1 {
-			return piece, errNotFlat
-		}
-	}
 	r.properties.BufferedStreamEnabled = true
 	piece = rows.Piece{Len: len(offsets), Columns: make([]arrow.Array, len(r.fields))}
 	var columns errgroup.Group
@@ -58,9 +85,9 @@ func (r *reader) pickGroup(ctx context.Context, group int, offsets []int64) (pie
 	}
 	// The largest go first, so that the others are read beside them.
 	for _, target := range slices.SortedFunc(maps.Keys(r.targets), func(a, b int) int { return cmp.Compare(size(b), size(a)) }) {
-		rowGroup, c := r.file.RowGroup(group), r.targets[target]
+		stored, c := r.file.RowGroup(group), r.targets[target]
 		columns.Go(func() error {
-			values, err := r.pickColumn(rowGroup, r.leaves[c], offsets)
+			values, err := r.pickColumn(stored, r.leaves[c], r.extentOf(group, r.leaves[c]), offsets)
 			if err == nil {
 				piece.Columns[target], err = rows.Cast(ctx, values, cdc.ArrowType(r.fields[target].Type))
 			}
@@ -70,7 +97,7 @@ func (r *reader) pickGroup(ctx context.Context, group int, offsets []int64) (pie
 	return piece, cmp.Or(columns.Wait(), ctx.Err())
 }
 
-func (r *reader) pickColumn(group *file.RowGroupReader, leaf int, offsets []int64) (_ arrow.Array, err error) {
+func (r *reader) pickColumn(group *file.RowGroupReader, leaf int, at extent, offsets []int64) (_ arrow.Array, err error) {
 	defer guard(&err)
 	field, err := r.arrow.Manifest.GetColumnField(leaf)
 	if err != nil {
@@ -85,7 +112,7 @@ func (r *reader) pickColumn(group *file.RowGroupReader, leaf int, offsets []int6
 	if err != nil {
 		return nil, err
 	}
-	pages, err := r.pagesOf(group, leaf, chunk)
+	pages, err := r.pagesOf(group, leaf, at, chunk)
 	if err != nil {
 		return nil, err
 	}
@@ -107,11 +134,7 @@ type pageReader struct {
 	stream parquet.BufferedReader
 }
 
-func (r *reader) pagesOf(group *file.RowGroupReader, leaf int, chunk *metadata.ColumnChunkMetaData) (pages pageReader, err error) {
-	start, length := chunk.DataPageOffset(), chunk.TotalCompressedSize()
-	if chunk.HasDictionaryPage() && chunk.DictionaryPageOffset() > 0 {
-		start = min(start, chunk.DictionaryPageOffset())
-	}
+func (r *reader) pagesOf(group *file.RowGroupReader, leaf int, at extent, chunk *metadata.ColumnChunkMetaData) (pages pageReader, err error) {
 	select {
 	case pages = <-r.idlePages:
 	default:
@@ -119,12 +142,12 @@ func (r *reader) pagesOf(group *file.RowGroupReader, leaf int, chunk *metadata.C
 			return pages, err
 		}
 	}
-	if pages.stream == nil || int64(pages.stream.BufferSize()) < min(length, r.properties.BufferSize) {
-		if pages.stream, err = r.properties.GetStream(r.source, start, length); err != nil {
+	if pages.stream == nil || int64(pages.stream.BufferSize()) < min(at.length, r.properties.BufferSize) {
+		if pages.stream, err = r.properties.GetStream(&r.ahead, at.start, at.length); err != nil {
 			return pages, err
 		}
 	}
-	pages.stream.Reset(io.NewSectionReader(r.source, start, length))
+	pages.stream.Reset(io.NewSectionReader(&r.ahead, at.start, at.length))
 	pages.Reset(pages.stream, chunk.NumValues(), chunk.Compression(), nil)
 	return pages, pages.Err()
 }
