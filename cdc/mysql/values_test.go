@@ -114,6 +114,11 @@ func TestLogAndCopyGiveTheSameValues(t *testing.T) {
 			}
 		}
 		r.Equal()
+		r.Exec("DELETE FROM every") // the rig compares each delete with its row
+		r.Equal()
+		if whole := r.Table("every").WholeDeletes; whole != len(copied) {
+			t.Errorf("%d of %d deletes had their values", whole, len(copied))
+		}
 	})
 }
 

@@ -135,7 +135,7 @@ func (r *Recorder) Rows(name schema.Name) *cdc.Builder {
 	}
 	r.hasRows = true
 	r.builder = NewBuilder(shape, func(batch cdc.Batch) {
-		r.pending = append(r.pending, func() { r.tables[name].apply(batch) })
+		r.pending = append(r.pending, func() { r.faults = append(r.faults, r.tables[name].apply(batch)...) })
 	})
 	return r.builder
 }

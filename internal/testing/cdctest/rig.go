@@ -185,7 +185,7 @@ func (t Table) followed() bool {
 func (r *Rig) copy(name schema.Name, table Table) {
 	r.t.Helper()
 	fresh := Table{Shape: table.Shape, rows: map[string][]string{}}
-	builder := NewBuilder(table.Shape, fresh.apply)
+	builder := NewBuilder(table.Shape, func(batch cdc.Batch) { fresh.apply(batch) })
 	err := r.Source.Follow(r.Context(), table.Shape, r.Position())
 	if err == nil {
 		err = r.Source.ReadRange(r.Context(), table.Shape, cdc.Range{}, builder)

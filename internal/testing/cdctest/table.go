@@ -3,6 +3,7 @@
 package cdctest
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type Table struct {
 	Dropped      bool
 	Drops        int
 	Delivered    int      // rows that the log gave
+	WholeDeletes int      // those of them that were deletes with their values
 	Copies       []string // why each copy was needed, the first included
 
 	rows     map[string][]string // by key
@@ -44,7 +46,7 @@ func NewBuilder(shape schema.Table, emit func(cdc.Batch)) *cdc.Builder {
 	fields := make([]cdc.Field, len(shape.Columns))
 	for i, column := range shape.Columns {
 		column.ID = schema.ColumnID(i + 1)
-		fields[i].Column = column
+		fields[i] = cdc.Field{Column: column, InDeletes: true}
 	}
 	return cdc.NewBuilder(fields, func(batch cdc.Batch) error {
 		emit(batch)
@@ -73,11 +75,18 @@ func (t *Table) keyOf(row []string) string {
 	return strings.Join(key, "\x00")
 }
 
-func (t *Table) apply(batch cdc.Batch) {
+// apply returns how the batch broke the contract, if it did.
+func (t *Table) apply(batch cdc.Batch) (faults []string) {
 	var moved []string
 	for i, op := range batch.Ops {
 		row := Text(batch, i)
 		key := t.keyOf(row)
+		if batch.WholeDeletes && op == cdc.Delete && !slices.Contains(batch.Rekeyed, int32(i)) {
+			t.WholeDeletes++
+			if last, held := t.rows[key]; held && t.copyFor == "" && !t.cascaded && !slices.Equal(last, row) {
+				faults = append(faults, fmt.Sprintf("a whole delete from %s has %.300q, but its row had %.300q", t.Shape.Name, row, last))
+			}
+		}
 		if t.Delivered++; op != cdc.Upsert {
 			if moved = nil; op == cdc.Move {
 				moved = t.rows[key]
@@ -96,6 +105,7 @@ func (t *Table) apply(batch cdc.Batch) {
 		}
 		t.rows[key] = row
 	}
+	return faults
 }
 
 func (t *Table) needCopy(reason string) {
