@@ -45,7 +45,7 @@ func Fields(cfg *config.Config, record *follow.Table) []cdc.Field {
 	for i := range fields {
 		fields[i].Skip = fields[i].Skip && !record.Rules.Tests(fields[i].Column.ID) // convert.Guard takes it out again
 		fields[i].RowLimit = rowLimit(cfg)
-		fields[i].InDeletes = record.KeepsMarkedRows() && len(record.Rules.Where) == 0 // a filter lets only a delete's key pass
+		fields[i].InDeletes = record.KeepsLoggedRows()
 	}
 	return fields
 }

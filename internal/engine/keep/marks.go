@@ -20,9 +20,9 @@ type Marks struct {
 	gatherer
 	// Provisional is the time with which a copy has marked the rows that it found missing. The log knows better.
 	Provisional int64
-	// InStep says that the table is where the log is, and not ahead of it as a copy is. The row that a whole delete
-	// brings is then the table's own, and need not be recalled.
-	InStep bool
+	// FromLog keeps the row that a whole delete brings, and does not recall it. That is wrong for a table which is ahead
+	// of the log, as a copy is.
+	FromLog bool
 	// Filtered says that a row may come back without its insert, because `where` kept that out. It must not take the
 	// values that the log leaves out from a kept row.
 	Filtered bool
@@ -74,7 +74,7 @@ type deletedKey struct {
 	before presence
 }
 
-func (m *Marks) bringsRow(p *part, row int) bool { return m.InStep && p.rows[row].whole }
+func (m *Marks) bringsRow(p *part, row int) bool { return m.FromLog && p.rows[row].whole }
 
 func (m *Marks) lacksRow(p *part, row int) bool {
 	return p.batch.Ops[row] != cdc.Upsert && !m.bringsRow(p, row)

@@ -47,11 +47,11 @@ func wholeLog(random *rand.Rand, upserts float64) []keep.Change {
 	return changes
 }
 
-func marksUnder(rules follow.Keep, inStep bool) starter {
+func marksUnder(rules follow.Keep, fromLog bool) starter {
 	return func(t *testing.T, _ follow.Keep, memory int64) (*table, func(keep.Target) step) {
 		return newTable(t, liveShape, rules, memory), func(target keep.Target) step {
 			marks := keep.NewMarks(target)
-			marks.InStep = inStep
+			marks.FromLog = fromLog
 			return marks
 		}
 	}

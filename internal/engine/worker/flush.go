@@ -131,7 +131,8 @@ func (w *Worker) writeLive(ctx context.Context, plan flushPlan, committing *task
 		return flushed, err
 	}
 	if marks != nil {
-		marks.InStep, marks.Filtered = true, len(t.Record.Rules.Where) > 0 // a swap reads such rows again instead
+		marks.FromLog = t.Record.KeepsLoggedRows()
+		marks.Filtered = len(t.Record.Rules.Where) > 0 // a swap reads such rows again instead
 	}
 	from := t.Applied
 	if repair := plan.repair; repair != nil {

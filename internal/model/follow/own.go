@@ -71,6 +71,13 @@ func (t *Table) KeepsPast() bool {
 // KeepsMarkedRows is KeepsPast for the live table alone.
 func (t *Table) KeepsMarkedRows() bool { return t.Live != nil && len(Marks(*t.Live)) > 0 }
 
+// KeepsLoggedRows reports whether a deleted row is kept as the log gives it, where it does. A filter lets only a
+// delete's key pass, the log lacks dropped columns, and a history must agree with the table on what the row last was.
+func (t *Table) KeepsLoggedRows() bool {
+	keep := t.Rules.Keep
+	return (keep.Marks || keep.ArchiveAfter > 0) && !keep.History && len(t.Rules.Where) == 0 && len(t.Retired) == 0
+}
+
 // HistoryName is the name under which a sink knows the history of the table that it knows by this name.
 func HistoryName(table schema.Name) schema.Name {
 	return schema.Name{Schema: table.Schema, Table: table.Table + "__history"}
