@@ -69,6 +69,7 @@ type deletedKey struct {
 	stored presence // what the writer has, unless it is touched
 	// touched says that the writer has been given a change of the key as it came.
 	touched bool
+	deleted bool // by this window so far
 	// born is the transaction in which the key last became live, and before what it had until then.
 	born   int64
 	before presence
@@ -159,6 +160,7 @@ func (m *Marks) follow(w *window, piece int32, keys []deletedKey, passes bool) (
 			continue
 		}
 		if p.batch.Ops[i] != cdc.Upsert {
+			key.deleted = true
 			moved, whole = key.presence, whole && (p.batch.Ops[i] != cdc.Move || key.live())
 			m.remove(w, key, p, how)
 			continue
@@ -167,7 +169,7 @@ func (m *Marks) follow(w *window, piece int32, keys []deletedKey, passes bool) (
 		if i > 0 && p.batch.Ops[i-1] == cdc.Move {
 			previous = moved
 		}
-		if !key.live() {
+		if !key.live() && !m.goesLater(key, how) {
 			key.born, key.before = how.transaction, key.presence
 		}
 		r, complete := w.upserted(piece, i, previous.row, previous.exists)
@@ -175,6 +177,12 @@ func (m *Marks) follow(w *window, piece int32, keys []deletedKey, passes bool) (
 		key.presence, whole = presence{row: r, exists: true}, whole && complete && (previous.live() || !keepsValues)
 	}
 	return whole
+}
+
+// goesLater reports whether a key is kept in a copy's base for a removal that the log has yet to give. So far it is live.
+func (m *Marks) goesLater(key *deletedKey, how circumstances) bool {
+	at := max(key.deletedAt, key.archivedAt)
+	return m.Provisional != 0 && !key.deleted && (at == m.Provisional || at == how.at)
 }
 
 func (m *Marks) remove(w *window, key *deletedKey, p part, how circumstances) {

@@ -55,13 +55,13 @@ func TestMarks(t *testing.T) {
 
 func TestTheLogCorrectsTheTimeOfARowThatACopyFoundMissing(t *testing.T) {
 	table, plain := startMarks(t, marking, roomy)
-	require.NoError(t, table.commit(plain, on(1, put(1, "a"), put(2, "b")), on(2, remove(2)), on(9, remove(1))))
+	require.NoError(t, table.commit(plain, on(1, put(1, "a"), put(2, "b"), put(3, "c")), on(2, remove(2)), on(9, remove(1), remove(3))))
 	require.NoError(t, table.commit(func(target keep.Target) step {
 		marks := keep.NewMarks(target)
 		marks.Provisional = midnight(9).UnixMicro()
 		return marks
-	}, on(5, remove(1), remove(2))))
-	require.Equal(t, []string{"1 a deleted 5", "2 b deleted 2"}, table.lines())
+	}, on(5, remove(1), remove(2), put(3, "updated"), remove(3))))
+	require.Equal(t, []string{"1 a deleted 5", "2 b deleted 2", "3 updated deleted 5"}, table.lines())
 }
 
 func TestARowThatComesToMatchWhereTakesNoValueFromAMarkedOne(t *testing.T) {
