@@ -102,7 +102,9 @@ func (g *generator) cheapCopy() {
 			"sink.shadow.done", "sink.build", "sink.build.done", "sink.assemble", "sink.swap", "sink.commit", "sink.rename", "sink.rename.done"))
 	}
 	pick(g, func() {}, func() { g.writeTo(name) }, g.crash)()
-	g.migration()
+	if g.migration(); g.keeps && g.chance(50) {
+		g.lastWords(g.focus)
+	}
 	g.direct("%s", pick(g, "sync", "sync &", "sync &", "wait 2200ms"))
 	for range g.IntN(4) {
 		g.direct("wait %s", pick(g, "30ms", "200ms", "500ms"))

@@ -90,6 +90,14 @@ func (g *generator) transaction() {
 	})
 }
 
+// lastWords is a transaction that updates a row and then deletes it.
+func (g *generator) lastWords(name string) {
+	if t := g.db.Catalog()[name]; t != nil && len(t.Rows) > 0 {
+		c, where := g.column(t), fmt.Sprintf("WHERE %s = '%s'", t.Columns[0].Name, pick(g, t.Rows...)[0])
+		g.sql("BEGIN; UPDATE %s SET %s = %s %s; DELETE FROM %[1]s %[4]s; COMMIT", name, c.Name, g.value(c), where)
+	}
+}
+
 func (g *generator) longTransaction() {
 	length := pick(g, "500ms", "3s", "3s", "20s")
 	g.try(func() string { return fmt.Sprintf("BEGIN; %s; SLEEP '%s'; %s; COMMIT", g.change(), length, g.change()) })

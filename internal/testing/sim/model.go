@@ -45,9 +45,12 @@ type model struct {
 	privacy       privacy
 	cuts          cutModel
 
+	reorderedFrom, reorderedTo int // the commits that failovers may last have put in another order
+
 	whole map[string]*memsink.Snapshot // each destination table with its kept rows, histories too
 	// These say what has happened to any table so far.
 	everFiltered, everHid, everLapsed, relabelled bool
+	everWaited                                    bool // for a decision
 	droppedByHand                                 bool // so that there was no table to set aside with its history
 	keptUndone                                    bool // someone has rolled back or changed a table that keeps its past
 }
@@ -207,6 +210,10 @@ func (m *model) failOver(lost, commits int) {
 	m.commits -= lost
 	clear(m.goals)
 	m.failedOver = true
+	if settled := m.commits - commits; settled >= m.reorderedTo { // or else the last failover's order decides which are retained
+		m.reorderedFrom = settled
+	}
+	m.reorderedTo = m.commits
 	for _, t := range m.tracks {
 		before := len(t.history)
 		isLost := func(v version) bool { return v.commit > m.commits }
@@ -217,7 +224,7 @@ func (m *model) failOver(lost, commits int) {
 		}
 		for _, versions := range [][]version{t.named, t.history} {
 			for i := range versions {
-				if v := &versions[i]; v.commit > m.commits-commits {
+				if v := &versions[i]; v.commit > m.reorderedFrom {
 					v.at = time.Now()
 				}
 			}
@@ -301,6 +308,7 @@ func (m *model) saved(update state.Update) {
 		}
 		t.everHashed = t.everHashed || len(r.Rules.Hashed) > 0
 		t.startedEmpty = t.startedEmpty || r.Copy != nil && r.Copy.Empty
+		m.everWaited = m.everWaited || len(t.undecided()) > 0
 		for _, c := range t.undecided() { // a log in another order may show a column come and go
 			if c.Kind == schema.ColumnRetyped && r.Copy != nil && !sink.Widens(c.After.Type, c.Before.Type) && c.After.Type.Kind == schema.String {
 				t.causes.rung = max(t.causes.rung, readsEverything) // the spool may come to hold a row that the copy's shape cannot

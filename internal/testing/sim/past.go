@@ -209,9 +209,9 @@ func (m *model) checkPast(t *track, since int) *Violation {
 
 // effect is what one transaction left of a key.
 type effect struct {
-	key     string
-	row     []string // nil for a delete
-	existed bool
+	key string
+	row []string // nil for a delete
+	was []string // nil for an insert
 }
 
 // writesOf lists what the version at an index did by row events, if nothing else can have had a part in it.
@@ -236,27 +236,15 @@ func (t *track) writesOf(i int) (writes []effect) {
 	had, has := byKey(before.Rows), byKey(v.Rows)
 	for key, row := range has {
 		if !slices.Equal(had[key], row) {
-			writes = append(writes, effect{key, row, had[key] != nil})
+			writes = append(writes, effect{key, row, had[key]})
 		}
 	}
-	for key := range had {
+	for key, row := range had {
 		if has[key] == nil {
-			writes = append(writes, effect{key: key, existed: true})
+			writes = append(writes, effect{key: key, was: row})
 		}
 	}
 	return writes
-}
-
-func (m *model) checkMarks(t *track, since int) *Violation {
-	rows := m.linesOf(m.whole[t.at])
-	for i := since + 1; i < len(t.history); i++ {
-		for _, w := range t.writesOf(i) {
-			if len(rows[w.key]) == 0 {
-				return &Violation{"a deleted row stays", fmt.Sprintf("%s lacks key %s of version %d\n%s\n%s", t.name, w.key, i, m.spellDestination(m.whole[t.at]), m.spell(t, since))}
-			}
-		}
-	}
-	return nil
 }
 
 // checkVersions looks for exactly one version of each write since the history is exact.
@@ -293,7 +281,7 @@ func (m *model) isVersion(t *track, v version, w effect, row memsink.Row, unlogg
 	if w.row == nil || op == follow.OpDelete {
 		return w.row == nil && op == follow.OpDelete
 	}
-	if !unlogged && w.existed != (op == follow.OpUpdate) {
+	if !unlogged && (w.was != nil) != (op == follow.OpUpdate) {
 		return false
 	}
 	return !slices.ContainsFunc(t.comparable([]version{v}), func(c sink.Column) bool {

@@ -146,7 +146,9 @@ func (m *model) checkTable(t *track, troubled bool) *Violation {
 		return unequal("its rows differ")
 	}
 	t.reached = last
-	waits := len(t.undecided()) > 0 || r.Refusal != nil || r.Copy != nil
+	// A call waits for one copy. A later one may have been swapped in as it returned.
+	aligning := t.causes.attempts > 1 && r.History != nil && r.History.Aligning != nil
+	waits := len(t.undecided()) > 0 || r.Refusal != nil || r.Copy != nil || aligning
 	if waits {
 		return nil
 	}
