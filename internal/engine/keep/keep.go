@@ -16,6 +16,7 @@ import (
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/base/rows"
 	"github.com/tailwater-cdc/tailwater/internal/base/task"
+	"github.com/tailwater-cdc/tailwater/internal/engine/convert"
 	"github.com/tailwater-cdc/tailwater/internal/model/follow"
 	"github.com/tailwater-cdc/tailwater/internal/store/spool"
 	"github.com/tailwater-cdc/tailwater/schema"
@@ -182,11 +183,19 @@ func (g *gatherer) recalled(ctx context.Context, keys cdc.Batch) iter.Seq2[cdc.B
 	return g.Writer.Recall(ctx, keys)
 }
 
+// truncate first deletes the rows of its own transaction, while the window that knows how that found their keys is open.
 func (g *gatherer) truncate(ctx context.Context, c Change, number func(spool.Run) int64) error {
-	return g.eachKey(ctx, func(keys cdc.Batch) error {
+	remove := func(keys cdc.Batch) error {
 		c.Entry = spool.Entry{Batch: deletes(keys), Runs: c.Runs[:1]}
 		return g.add(ctx, c, number)
-	})
+	}
+	for _, batch := range g.waiting.transaction(c.Runs[0].Place) {
+		keys := convert.Without(batch, func(v cdc.Vector) bool { column, _ := g.Shape.Column(v.ID); return column.Key == 0 })
+		if err := remove(keys); err != nil {
+			return err
+		}
+	}
+	return g.eachKey(ctx, remove)
 }
 
 // eachKey visits every key that the table has, and perhaps others. They go by way of the disk, since nothing can be

@@ -61,7 +61,9 @@ type presence struct {
 	deletedAt, archivedAt int64
 }
 
-func (p presence) live() bool { return p.exists && p.deletedAt == 0 && p.archivedAt == 0 }
+func (p presence) live() bool { return p.exists && p.keptAt() == 0 }
+
+func (p presence) keptAt() int64 { return max(p.deletedAt, p.archivedAt) }
 
 // deletedKey is a key that a window deletes.
 type deletedKey struct {
@@ -69,7 +71,6 @@ type deletedKey struct {
 	stored presence // what the writer has, unless it is touched
 	// touched says that the writer has been given a change of the key as it came.
 	touched bool
-	deleted bool // by this window so far
 	// born is the transaction in which the key last became live, and before what it had until then.
 	born   int64
 	before presence
@@ -160,7 +161,6 @@ func (m *Marks) follow(w *window, piece int32, keys []deletedKey, passes bool) (
 			continue
 		}
 		if p.batch.Ops[i] != cdc.Upsert {
-			key.deleted = true
 			moved, whole = key.presence, whole && (p.batch.Ops[i] != cdc.Move || key.live())
 			m.remove(w, key, p, how)
 			continue
@@ -169,7 +169,7 @@ func (m *Marks) follow(w *window, piece int32, keys []deletedKey, passes bool) (
 		if i > 0 && p.batch.Ops[i-1] == cdc.Move {
 			previous = moved
 		}
-		if !key.live() && !m.goesLater(key, how) {
+		if !key.live() && !m.provisional(key.presence) { // a provisional row is live until the log removes it
 			key.born, key.before = how.transaction, key.presence
 		}
 		r, complete := w.upserted(piece, i, previous.row, previous.exists)
@@ -179,15 +179,27 @@ func (m *Marks) follow(w *window, piece int32, keys []deletedKey, passes bool) (
 	return whole
 }
 
-// goesLater reports whether a key is kept in a copy's base for a removal that the log has yet to give. So far it is live.
-func (m *Marks) goesLater(key *deletedKey, how circumstances) bool {
-	at := max(key.deletedAt, key.archivedAt)
-	return m.Provisional != 0 && !key.deleted && (at == m.Provisional || at == how.at)
+func (m *Marks) provisional(p presence) bool {
+	return m.Provisional != 0 && p.keptAt() == m.Provisional
+}
+
+// inBase reports whether a copy's base has this very removal, so that what looked like the row's insert was an update.
+// The time alone does not tell, since some logs give whole seconds.
+func (m *Marks) inBase(w *window, key *deletedKey, how circumstances) bool {
+	if m.Provisional == 0 || key.before.keptAt() != how.at {
+		return false
+	}
+	for column, c := range w.Shape.Columns {
+		if c.Role == "" && !w.isNull(key.before.row, column) && !w.equal(key.before.row, key.row, column) {
+			return false
+		}
+	}
+	return true
 }
 
 func (m *Marks) remove(w *window, key *deletedKey, p part, how circumstances) {
-	provisional := m.Provisional != 0 && p.cause != Found && max(key.deletedAt, key.archivedAt) == m.Provisional
-	if kept := key.stored.exists && !key.live() && key.row == key.stored.row; kept && (provisional || max(key.deletedAt, key.archivedAt) == how.at) {
+	provisional := p.cause != Found && m.provisional(key.presence)
+	if kept := key.stored.exists && !key.live() && key.row == key.stored.row; kept && (provisional || key.keptAt() == how.at) {
 		for i, constant := range m.Defaults {
 			key.row = w.withDefault(key.row, constant.ID, i, p)
 		}
@@ -195,14 +207,14 @@ func (m *Marks) remove(w *window, key *deletedKey, p part, how circumstances) {
 	switch {
 	case !key.live() && !provisional:
 		return
-	case key.born == how.transaction: // no commit has left this row
+	case key.born == how.transaction && !m.inBase(w, key, how): // no commit has left this row
 		key.presence, key.born = key.before, 0
 		return
 	}
-	if key.presence = w.fate(key.row, how); !key.exists {
+	if key.presence, key.born = w.fate(key.row, how), 0; !key.exists {
 		return
 	}
-	if m.Provisional != 0 && key.stored.exists && max(key.stored.deletedAt, key.stored.archivedAt) == how.at {
+	if m.Provisional != 0 && key.stored.exists && key.stored.keptAt() == how.at {
 		// The copy's base has this very removal. It is ahead of the log, so a key that the row came from may be another row's by now.
 		key.row = w.recalledFrom(key.row, key.stored.row)
 	}

@@ -64,6 +64,19 @@ func TestTheLogCorrectsTheTimeOfARowThatACopyFoundMissing(t *testing.T) {
 	require.Equal(t, []string{"1 a deleted 5", "2 b deleted 2", "3 updated deleted 5"}, table.lines())
 }
 
+func TestACopysBaseTellsAnUpdateFromAPassingRowByItsValues(t *testing.T) {
+	table, plain := startMarks(t, marking, roomy)
+	require.NoError(t, table.commit(plain, on(1, put(1, "a"), put(2, "b")), on(2, remove(1), remove(2))))
+	require.NoError(t, table.commit(func(target keep.Target) step {
+		marks := keep.NewMarks(target)
+		marks.Provisional = midnight(9).UnixMicro()
+		return marks
+	}, on(2, putDated(1, "a", 7), putDated(2, "passing", 7), remove(1), remove(2))))
+	require.Equal(t, []string{"1 a deleted 2", "2 b deleted 2"}, table.lines())
+	require.NotEmpty(t, table.rows()[0][dayColumn].Text)
+	require.Empty(t, table.rows()[1][dayColumn].Text)
+}
+
 func TestARowThatComesToMatchWhereTakesNoValueFromAMarkedOne(t *testing.T) {
 	table, plain := startMarks(t, marking, roomy)
 	require.NoError(t, table.commit(plain, on(1, put(1, "a")), on(2, remove(1))))

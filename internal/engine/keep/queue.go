@@ -121,3 +121,20 @@ func (q queue) lastOpening(upTo int) int {
 	}
 	return upTo
 }
+
+// transaction gives the rows that wait of the transaction at a place.
+func (q queue) transaction(place uint64) (batches []cdc.Batch) {
+	if place != q.place {
+		return nil
+	}
+	for _, p := range slices.Backward(q.parts) {
+		first := len(p.rows) - 1
+		for first > 0 && !p.rows[first].opens {
+			first--
+		}
+		if batches = append(batches, p.batch.Slice(first, len(p.rows))); p.rows[first].opens {
+			break
+		}
+	}
+	return batches
+}

@@ -114,6 +114,9 @@ func (v version) current() bool { return v.op != none && v.op != deleted }
 type line struct {
 	latest, earlier version
 	stored, changed bool
+	// revived says that the latest version's transaction has deleted the row buried, and then put another in its place.
+	revived bool
+	buried  row
 }
 
 // lines is the work on one window.
@@ -190,7 +193,7 @@ func (l *lines) takeDefaults(key *line, p part) {
 // begin starts a key's next version.
 func (l *lines) begin(key *line, r row, op operation, how circumstances) {
 	l.end(key)
-	key.earlier, key.changed = key.latest, true
+	key.earlier, key.changed, key.revived = key.latest, true, false
 	key.latest = version{row: r, op: op, number: how.transaction, from: max(how.at, key.earlier.from)}
 }
 
@@ -211,7 +214,7 @@ func (l *lines) upsert(key *line, r row, how circumstances, cause Cause) {
 		return
 	case latest.op != none && latest.number == how.transaction: // only the state in which a transaction leaves a row counts
 		if latest.op == deleted {
-			latest.op = updated
+			latest.op, key.revived, key.buried = updated, true, latest.row
 		}
 		latest.row, latest.to, key.changed = r, 0, true
 	case cause == Found:
@@ -232,6 +235,8 @@ func (l *lines) remove(key *line, how circumstances) {
 		return
 	case sameTransaction && latest.op == inserted: // no commit has left this row
 		key.latest, key.earlier = key.earlier, version{}
+	case sameTransaction && key.revived: // nor this one
+		latest.row, latest.op, latest.to = key.buried, deleted, latest.from
 	case !l.versions.aligning && l.archives(latest.row, how):
 		latest.archivedAt = how.at
 	case sameTransaction:

@@ -82,7 +82,11 @@ func (t *Table) oweValues(c Change, unlogged bool, how approval, place uint64) {
 	case unlogged && how.step != nil:
 		t.owe(func(s *Scope) { s.derive(*how.step) })
 	case unlogged:
-		t.owe(func(s *Scope) { s.read(id, doubtAfter(place, how.exact)) })
+		t.owe(func(s *Scope) {
+			if s.read(id, doubtAfter(place, how.exact)); c.Kind == schema.ColumnAdded && t.KeepsMarkedRows() && !t.KeyIsHashed() { // doubtful rows are read again by key
+				s.ReadSince = earliest(s.ReadSince, place)
+			}
+		})
 	case c.Kind == schema.ColumnAdded: // if it arrives with a copy, that has to know since when rows hold it
 		t.owe(func(s *Scope) { s.derive(Step{Column: id, Place: place, Added: true}) })
 	case c.Kind == schema.ColumnRetyped && t.Scope.Touches(id) && !sink.Widens(c.Before.Type, c.After.Type):

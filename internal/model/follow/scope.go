@@ -29,6 +29,9 @@ type Scope struct {
 
 	// Doubt is the place below which a row in the spool may be older than what is to be read.
 	Doubt uint64 `json:"doubt,omitempty"`
+	// ReadSince is where the first new column of Read came, in a table that keeps rows. Those that have gone since have
+	// their values only in the spool.
+	ReadSince *uint64 `json:"read_since,omitempty"`
 	// Redo are the keys that were repaired meanwhile. The spool does not hold those rows, so a swap reads them again.
 	Redo []cdc.Key `json:"redo,omitempty"`
 	From *Origin   `json:"from,omitempty"`
@@ -66,7 +69,7 @@ func (s *Scope) Since() (place *uint64) {
 	if !s.Partial() {
 		return nil
 	}
-	if s.From != nil {
+	if place = s.ReadSince; s.From != nil {
 		place = earliest(place, s.From.Place)
 	}
 	for _, step := range s.Steps {
@@ -92,7 +95,7 @@ func (s *Scope) derive(step Step) {
 
 // unpin has new columns read, so that the spool need not be kept for them.
 func (s *Scope) unpin() {
-	s.Everything = s.Everything || s.From != nil
+	s.Everything, s.ReadSince = s.Everything || s.From != nil, nil
 	for _, step := range s.Steps {
 		if step.Added {
 			s.read(step.Column, unknownPlace)
