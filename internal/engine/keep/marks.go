@@ -20,8 +20,7 @@ type Marks struct {
 	gatherer
 	// Provisional is the time with which a copy has marked the rows that it found missing. The log knows better.
 	Provisional int64
-	// FromLog keeps the row that a whole delete brings, and does not recall it. That is wrong for a table which is ahead
-	// of the log, as a copy is.
+	// FromLog keeps the row that a whole delete brings, and does not recall it.
 	FromLog bool
 	// Filtered says that a row may come back without its insert, because `where` kept that out. It must not take the
 	// values that the log leaves out from a kept row.
@@ -76,7 +75,9 @@ type deletedKey struct {
 	before presence
 }
 
-func (m *Marks) bringsRow(p *part, row int) bool { return m.FromLog && p.rows[row].whole }
+func (m *Marks) bringsRow(p *part, row int) bool {
+	return m.FromLog && p.rows[row].whole && p.unborn == nil
+}
 
 func (m *Marks) lacksRow(p *part, row int) bool {
 	return p.batch.Ops[row] != cdc.Upsert && !m.bringsRow(p, row)

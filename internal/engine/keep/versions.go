@@ -114,9 +114,14 @@ func (v version) current() bool { return v.op != none && v.op != deleted }
 type line struct {
 	latest, earlier version
 	stored, changed bool
-	// revived says that the latest version's transaction has deleted the row buried, and then put another in its place.
-	revived bool
-	buried  row
+	buried          buried
+}
+
+// buried is what the latest version was when its transaction had removed the key's row, before that put another in its place.
+type buried struct {
+	row
+	op         operation
+	archivedAt int64
 }
 
 // lines is the work on one window.
@@ -193,7 +198,7 @@ func (l *lines) takeDefaults(key *line, p part) {
 // begin starts a key's next version.
 func (l *lines) begin(key *line, r row, op operation, how circumstances) {
 	l.end(key)
-	key.earlier, key.changed, key.revived = key.latest, true, false
+	key.earlier, key.changed, key.buried = key.latest, true, buried{}
 	key.latest = version{row: r, op: op, number: how.transaction, from: max(how.at, key.earlier.from)}
 }
 
@@ -213,8 +218,11 @@ func (l *lines) upsert(key *line, r row, how circumstances, cause Cause) {
 	case cause != Logged && latest.current() && l.absorb(key, r):
 		return
 	case latest.op != none && latest.number == how.transaction: // only the state in which a transaction leaves a row counts
+		if latest.op == deleted || latest.archivedAt != 0 {
+			key.buried = buried{latest.row, latest.op, latest.archivedAt}
+		}
 		if latest.op == deleted {
-			latest.op, key.revived, key.buried = updated, true, latest.row
+			latest.op = updated
 		}
 		latest.row, latest.to, key.changed = r, 0, true
 	case cause == Found:
@@ -235,8 +243,10 @@ func (l *lines) remove(key *line, how circumstances) {
 		return
 	case sameTransaction && latest.op == inserted: // no commit has left this row
 		key.latest, key.earlier = key.earlier, version{}
-	case sameTransaction && key.revived: // nor this one
-		latest.row, latest.op, latest.to = key.buried, deleted, latest.from
+	case sameTransaction && key.buried.op != none: // nor this one
+		if latest.row, latest.op, latest.archivedAt = key.buried.row, key.buried.op, key.buried.archivedAt; latest.op == deleted {
+			latest.to = latest.from
+		}
 	case !l.versions.aligning && l.archives(latest.row, how):
 		latest.archivedAt = how.at
 	case sameTransaction:

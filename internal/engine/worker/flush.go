@@ -130,9 +130,8 @@ func (w *Worker) writeLive(ctx context.Context, plan flushPlan, committing *task
 	if err != nil {
 		return flushed, err
 	}
-	if marks != nil {
-		marks.FromLog = t.Record.KeepsLoggedRows()
-		marks.Filtered = len(t.Record.Rules.Where) > 0 // a swap reads such rows again instead
+	if marks != nil { // a swap reads such rows again instead
+		marks.Filtered = len(t.Record.Rules.Where) > 0
 	}
 	from := t.Applied
 	if repair := plan.repair; repair != nil {

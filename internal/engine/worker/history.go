@@ -37,6 +37,7 @@ func (w *Worker) keepRows(c *commit, record *follow.Table, undated time.Time) (*
 		return nil, err
 	}
 	marks := keep.NewMarks(target)
+	marks.FromLog = record.KeepsLoggedRows()
 	c.keeper, c.undated = marks, undated.UnixMicro()
 	return marks, nil
 }

@@ -70,7 +70,10 @@ func (t *Table) MayCopy() bool {
 // StartAttempt begins a copy at the present place. Applied is the Seq that the live table has reached.
 func (t *Table) StartAttempt(id string, applied uint64, s Surroundings) {
 	attempt := &Attempt{ID: id, From: s.Place, Head: s.Place, Hashing: new(t.Rules.hashing())}
-	attempt.At, attempt.Aside, attempt.Restarts = s.Time.UTC().Truncate(time.Microsecond), t.Aside, t.Copy.SetAside
+	attempt.Aside, attempt.Restarts = t.Aside, t.Copy.SetAside
+	if !s.Time.IsZero() { // no commit's own time, since the rows that it finds missing are known by it
+		attempt.At = s.Time.UTC().Truncate(time.Microsecond).Add(time.Microsecond)
+	}
 	attempt.Shape, attempt.Plan = t.planCopy(s)
 	t.Copy.Attempt, t.Copy.Again = attempt, reason.Reason{}
 	t.Leftover = nil // opening a shadow discards the others
