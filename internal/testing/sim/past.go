@@ -95,6 +95,7 @@ func (m *model) pastCommit(name string, now *memsink.Snapshot) {
 			m.violate(pastIsKept, "%s has lost row %s %s\n%s", name, key, was[follow.Version].Text, m.spellDestination(now))
 		case at < 0:
 		case !isHistory && m.replayedOver(table, was, now):
+		case isHistory && r.Refusal != nil: // it may have taken a shape that its table was then refused
 		case isHistory || marked && !m.failedOver && lines[key][at][follow.DeletedAt].Text == was[follow.DeletedAt].Text:
 			m.checkValuesKept(name, old.Shape, now.Shape, was, lines[key][at])
 		}
