@@ -39,6 +39,13 @@ type Recaller interface {
 	Keys(ctx context.Context) iter.Seq2[cdc.Batch, error]
 }
 
+// Follower is a Writer that can prepare its commit while another, which has to come first, is still under way.
+type Follower interface {
+	// CommitAfter is Commit, but calls ready once before anything can become visible. If that fails, it commits nothing and
+	// returns that error as it is. Ready must not use this table.
+	CommitAfter(ctx context.Context, stamp string, ready func() error) (Report, error)
+}
+
 // Keeping is the part of a Plan for a table that holds rows which the source no longer has.
 //
 // A row of the base is kept if it has a value in one of Marks, or comes to have one by a Fate. A kept row without a

@@ -126,9 +126,14 @@ func (c *commit) settle(ctx context.Context) error {
 	return c.keeper.Flush(ctx)
 }
 
-// finish commits under the stamp.
-func (c *commit) finish(ctx context.Context, stamp ledger.Stamp) (ledger.Commit, error) {
+// finish commits under the stamp, once ready has returned nil.
+func (c *commit) finish(ctx context.Context, stamp ledger.Stamp, ready func() error) (_ ledger.Commit, err error) {
+	var report sink.Report
 	stamp.Tally = c.tally
-	report, err := c.writer.Commit(ctx, stamp.String())
+	if follower, able := c.writer.(sink.Follower); able {
+		report, err = follower.CommitAfter(ctx, stamp.String(), ready)
+	} else if err = ready(); err == nil {
+		report, err = c.writer.Commit(ctx, stamp.String())
+	}
 	return ledger.Commit{Stamp: stamp, Rows: c.rows, Report: report}, err
 }

@@ -56,7 +56,7 @@ func (w *Worker) flush(ctx context.Context, job schedule.Job) (result schedule.R
 	}
 	// The history goes first. After a crash between the two commits it passes over what it has, while the other way
 	// round the live table's position would have let go of its rows.
-	// The live table's rows are written while the history commits.
+	// The live table's commit is prepared while the history commits.
 	var flushed ledger.Flushed
 	var committing task.Task
 	if err = w.writeHistory(ctx, plan, &committing); err == nil {
@@ -149,20 +149,19 @@ func (w *Worker) writeLive(ctx context.Context, plan flushPlan, committing *task
 	if err := c.settle(ctx); err != nil {
 		return flushed, err
 	}
-	if err := committing.Wait(); err != nil {
-		return flushed, err
-	}
-	if w.spoolGivenUp(plan) {
-		return flushed, errOvertaken
-	}
-	if err := w.team.State.Confirm(ctx); err != nil {
-		return flushed, err
-	}
 	stamp := t.NextStamp(plan.pipeline, max(t.Applied, plan.to), t.Stamp.Copy)
 	if plan.to == plan.point.Seq && t.Record.StaleAt == nil && !plan.point.At.IsZero() {
 		stamp.At = max(stamp.At, plan.point.At.UnixMicro())
 	}
-	flushed.Commit, err = c.finish(ctx, stamp)
+	flushed.Commit, err = c.finish(ctx, stamp, func() error {
+		if err := committing.Wait(); err != nil {
+			return err
+		}
+		if w.spoolGivenUp(plan) {
+			return errOvertaken
+		}
+		return w.team.State.Confirm(ctx)
+	})
 	if takesEveryRow := t.Record.Mirrored() && t.Record.Phase() == follow.Flowing; takesEveryRow {
 		flushed.ReachedAt = plan.point.At
 	}

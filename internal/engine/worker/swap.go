@@ -85,7 +85,7 @@ func (w *Worker) writeSwap(ctx context.Context, t *ledger.Table, run copyRun) (s
 	// From here the swap is seen through: cutting it short would only leave its outcome to be found out.
 	stamp := t.NextStamp(reached, reached.Head.Seq, attempt.ID)
 	stamp.At = reached.SourceTime().UnixMicro()
-	swapped.Commit, err = c.finish(w.team.Lasting, stamp)
+	swapped.Commit, err = c.finish(w.team.Lasting, stamp, func() error { return nil })
 	swapped.ReachedAt = reached.ReadThrough
 	if t.Record.Rules.Replace { // no log was replayed over what was read
 		swapped.ReachedAt = t.AttemptAt

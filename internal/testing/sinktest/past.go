@@ -1,6 +1,7 @@
 package sinktest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -16,8 +17,8 @@ func runPast(t *testing.T, create func(t *testing.T) Destination) {
 		"own columns": testOwnColumns, "recall": testRecall, "recall in a new shape": testRecallInNewShape,
 		"recall in a swap": testRecallInSwap, "recall in a rebuild": testRecallInRebuild, "recall beside upkeep": testRecallBesideUpkeep,
 		"history": testHistory, "from a table that is being written": testFromBusyTable, "every type as text": testEveryTypeAsText,
-		"marks that the base lacks": testMarksThatTheBaseLacks,
-		"align":                     testAlign, "align every type": testAlignEveryType, "align after a type change": testAlignAfterTypeChange,
+		"marks that the base lacks": testMarksThatTheBaseLacks, "commit after another": testCommitAfter,
+		"align": testAlign, "align every type": testAlignEveryType, "align after a type change": testAlignAfterTypeChange,
 	}
 	for name, r := range keepings() {
 		tests["plan "+name] = func(p *Pipeline) { testKeeping(p, r) }
@@ -288,4 +289,29 @@ func testHistory(p *Pipeline) {
 	r = p.beginRecalling(p.Shape)
 	r.write(r.recall(func() {}, latest...)...)
 	r.commit()
+}
+
+func testCommitAfter(p *Pipeline) {
+	p.Backfill(Plain(), Numbered(0, 5, "")...)
+	for _, objection := range []error{errors.New("the other commit has failed"), nil} {
+		r, stamp, asked := p.beginRecalling(Plain()), p.NextStamp(), 0
+		follower, able := r.writer.(sink.Follower)
+		if !able {
+			p.Skip("the destination prepares no commit ahead")
+		}
+		r.put(Numbered(3, 8, "later")...)
+		_, err := follower.CommitAfter(p.Context(), stamp, func() error {
+			asked++
+			p.checkRowsOf(p.reader().Table(p.Name))
+			return objection
+		})
+		if !errors.Is(err, objection) || asked != 1 {
+			p.Fatalf("with the objection %v, the commit asked %d times and gave %v", objection, asked, err)
+		}
+		if err == nil {
+			p.Model, p.Stamp = r.model, stamp
+		}
+		p.CheckStamp()
+		p.CheckRows()
+	}
 }

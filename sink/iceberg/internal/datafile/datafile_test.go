@@ -57,13 +57,16 @@ func write(t testing.TB, l *layout.Layout, pieces []rows.Piece, groupSize int64)
 	return manifest.Describe(entry)
 }
 
+// bucket makes a local path pass for one in an object store, which a countingFile opens all the same.
+const bucket = "s3://bucket"
+
 type countingFile struct {
 	store.File
 	bytes, reads atomic.Int64
 }
 
 func (c *countingFile) Open(ctx context.Context, path string, size int64) (_ store.File, err error) {
-	c.File, err = store.New("", nil).Open(ctx, path, size)
+	c.File, err = store.New("", nil).Open(ctx, strings.TrimPrefix(path, bucket), size)
 	return c, err
 }
 
@@ -99,6 +102,7 @@ func TestScatteredRowsCostOneRequestForEachRowGroup(t *testing.T) {
 		wanted.Add(row)
 	}
 	found := 0
+	file.Path = bucket + file.Path
 	must(t, ReadExactly(t.Context(), counter, file, l.Fields, wanted, func(piece rows.Piece) error {
 		for row := range piece.Len {
 			if got := piece.Columns[1].(*array.String).Value(row); got != fmt.Sprint("row ", 50*found) {
@@ -119,13 +123,15 @@ func TestAFlippedBitIsCalledDamageOrPasses(t *testing.T) {
 	file := write(t, l, pieces, 1)
 	sound, err := os.ReadFile(file.Path)
 	must(t, err)
+	remote := *file
+	remote.Path = bucket + file.Path
 	random, refused := rand.New(rand.NewPCG(1, 2)), 0
 	for at := range slices.Repeat(sound, 2) {
 		damaged := slices.Clone(sound)
 		damaged[at%len(sound)] ^= 1 << random.IntN(8)
 		must(t, os.WriteFile(file.Path, damaged, 0o600))
 		for _, wanted := range []*roaring.Bitmap{roaring.BitmapOf(5, 99), All(file)} {
-			err := ReadExactly(t.Context(), store.New("", nil), file, l.Fields, wanted, func(rows.Piece) error { return nil })
+			err := ReadExactly(t.Context(), &countingFile{}, []*manifest.File{file, &remote}[at/len(sound)], l.Fields, wanted, func(rows.Piece) error { return nil })
 			if errors.Is(err, store.ErrDamaged) {
 				refused++
 			} else if err != nil {

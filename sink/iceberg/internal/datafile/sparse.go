@@ -17,6 +17,7 @@ import (
 
 	"github.com/tailwater-cdc/tailwater/cdc"
 	"github.com/tailwater-cdc/tailwater/internal/base/rows"
+	"github.com/tailwater-cdc/tailwater/sink/iceberg/internal/store"
 )
 
 // Scattered rows are picked out of a row group's pages as those are decoded, which spares building and collecting Arrow
@@ -49,10 +50,10 @@ func (r *reader) offsetsIn(g rowGroup) []int64 {
 	return offsets
 }
 
-// extentToPick is what to fetch at once for the first of some row groups. It is empty if that would be too large, or
-// mostly other columns.
+// extentToPick is what to fetch at once for the first of some row groups. It is empty if that would be too large or
+// mostly other columns, and on a disk, where it would only cost a copy.
 func (r *reader) extentToPick(groups []rowGroup) extent {
-	if len(groups) == 0 || !r.scattered(groups[0]) {
+	if len(groups) == 0 || store.IsLocal(r.path) || !r.scattered(groups[0]) {
 		return extent{}
 	}
 	var start, end, needed int64 = math.MaxInt64, 0, 0

@@ -1,11 +1,13 @@
 package lake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
@@ -228,8 +230,17 @@ func (w *writer) base(ctx context.Context) (base, error) {
 	return w.table.indexed(ctx, w.layout)
 }
 
-func (w *writer) Commit(ctx context.Context, stamp string) (report sink.Report, err error) {
+func (w *writer) Commit(ctx context.Context, stamp string) (sink.Report, error) {
+	return w.CommitAfter(ctx, stamp, func() error { return nil })
+}
+
+var errNotReady = errors.New("the commit was called off")
+
+// CommitAfter implements sink.Follower.
+func (w *writer) CommitAfter(ctx context.Context, stamp string, ready func() error) (report sink.Report, err error) {
 	defer w.Abort()
+	var objection error // kept apart, so that it passes for no failure of this table
+	allowed := sync.OnceValue(func() bool { objection = ready(); return objection == nil })
 	if w.ended {
 		return report, errors.New("the writer has ended")
 	}
@@ -244,7 +255,7 @@ func (w *writer) Commit(ctx context.Context, stamp string) (report sink.Report, 
 		w.drafts.PublishEarly(ctx) // while the rows that they replace are looked for
 		try := func(a *attempt) (err error) {
 			a.stamp = stamp
-			report.Rows, err = w.try(ctx, a, files)
+			report.Rows, err = w.try(ctx, a, files, allowed)
 			return err
 		}
 		err = w.table.rewritingAlone(ctx, func() error { return w.commit(ctx, try) })
@@ -252,10 +263,10 @@ func (w *writer) Commit(ctx context.Context, stamp string) (report sink.Report, 
 	if w.swap != nil && err == nil {
 		w.swap.committed(ctx)
 	}
-	return report, w.failed(err)
+	return report, cmp.Or(objection, w.failed(err))
 }
 
-func (w *writer) try(ctx context.Context, a *attempt, files []iceberg.DataFile) (rowCount int64, err error) {
+func (w *writer) try(ctx context.Context, a *attempt, files []iceberg.DataFile, allowed func() bool) (rowCount int64, err error) {
 	t := w.table
 	if err := w.prepare(ctx, a, files); err != nil {
 		return 0, err
@@ -273,6 +284,9 @@ func (w *writer) try(ctx context.Context, a *attempt, files []iceberg.DataFile) 
 		if err := w.deleteReplaced(ctx, a, on, update); err != nil {
 			return 0, err
 		}
+	}
+	if !allowed() {
+		return 0, errNotReady
 	}
 	if err := w.send(ctx, a); err != nil {
 		return 0, err
